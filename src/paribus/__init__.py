@@ -5,15 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from paribus import datasets
+    from paribus._api import importance, knockoffs, select
     from paribus._errors import InputError
-    from paribus._generators.gaussian import GaussianKnockoffs
-    from paribus._output.saved import load
-    from paribus._procedures.importance import importance
-    from paribus._procedures.knockoffs import knockoffs
-    from paribus._procedures.select import select
-    from paribus._results.importance import Importance
-    from paribus._results.knockoffs import Knockoffs
-    from paribus._results.selection import Selection
+    from paribus._methods.knockoffs.generators.gaussian import GaussianKnockoffs
+    from paribus._output.results import Importance, Knockoffs, Selection, load
     from paribus._selector import Selector
 
 __version__ = "0.1.0"
@@ -33,16 +28,11 @@ __all__ = [
 
 # Loaded on first use, so that `import paribus` does not wait for scikit-learn.
 _HOMES = {
-    "GaussianKnockoffs": "_generators.gaussian",
-    "Importance": "_results.importance",
+    "GaussianKnockoffs": "_methods.knockoffs.generators.gaussian",
     "InputError": "_errors",
-    "Knockoffs": "_results.knockoffs",
-    "Selection": "_results.selection",
     "Selector": "_selector",
-    "importance": "_procedures.importance",
-    "knockoffs": "_procedures.knockoffs",
-    "load": "_output.saved",
-    "select": "_procedures.select",
+    **dict.fromkeys(["importance", "knockoffs", "select"], "_api"),
+    **dict.fromkeys(["Importance", "Knockoffs", "Selection", "load"], "_output.results"),
 }
 
 

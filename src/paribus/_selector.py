@@ -9,11 +9,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from paribus._api import select
+from paribus._data.features import FeatureChoice
+from paribus._data.frames import column_names, is_frame
 from paribus._errors import NothingToTestError
-from paribus._procedures.select import select
-from paribus._results.selection import Selection
-from paribus._table.features import FeatureChoice
-from paribus._table.frames import column_names, is_frame
+from paribus._output.results import Selection
 from paribus._types import Bools
 
 

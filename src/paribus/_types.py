@@ -10,3 +10,4 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Name: TypeAlias = str | int
 """A column's name, or its position in an array."""
+Setting: TypeAlias = str | int | float | bool | None

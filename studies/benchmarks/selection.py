@@ -8,13 +8,13 @@ from typing import Any
 from unittest.mock import patch
 
 import paribus
+from paribus._data.problem import prepare
 from paribus._models.builtin import BuiltinLearner
+from paribus._models.regression import OutcomeRegression
 from paribus._parallel import Workers
 from paribus._samplers.fitting import Sampler
 from paribus._samplers.neighbours import Neighbourhoods
-from paribus._scores.residuals import OutcomeRegression
 from paribus._seeds import Seeds
-from paribus._table.problem import prepare
 from paribus.datasets import simulate
 from studies.benchmarks.measure import cpu_seconds, peak_gigabytes, wall_seconds
 

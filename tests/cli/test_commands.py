@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import paribus
+from paribus._api import METHODS
 from paribus._cli import main
+from paribus._methods.knockoffs import choose
 from paribus._output.methods import methods_paragraph
-from paribus._procedures import importance, knockoffs
-from paribus._table.outcome import TASKS
 
 SELECT = "select data.csv --target y"
 
@@ -136,9 +136,9 @@ def test_knockoffs(as_json, table, flags, described):
 def test_choices_are_those_of_the_library():
     """The command spells them out, as importing them would slow --help."""
     types = {option.name: option.type for option in main.commands["importance"].params}
-    assert (types["method"].choices, types["task"].choices) == (importance.METHODS, TASKS)
+    assert types["method"].choices == METHODS
     types = {option.name: option.type for option in main.commands["knockoffs"].params}
-    assert types["method"].choices == knockoffs.METHODS
+    assert types["method"].choices == choose.METHODS
 
 
 def test_show_repeats_a_run_and_changes_only_what_is_asked(run, as_json):

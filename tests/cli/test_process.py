@@ -52,11 +52,11 @@ def test_a_closed_pipe_is_quiet_and_loses_no_file(run):
 def test_ctrl_c_stops_busy_workers(table):
     setup = """
 import os, signal, time
-from paribus._scores import permutation
+from paribus._models import redrawing
 def never_finish(*_):
     os.write(1, b"working\\n")
     time.sleep(600)
-permutation._score_rows = never_finish
+redrawing._score_rows = never_finish
 signal.signal(signal.SIGINT, signal.default_int_handler)
 """
     line = "importance data.csv --target y --jobs 2 --save run.json"
@@ -87,12 +87,12 @@ def test_ctrl_c_withdraws_the_tasks_from_a_cluster(table, tmp_path):
     busy = tmp_path / "busy"
     setup = f"""
 import os, signal, time
-from paribus._scores import permutation
+from paribus._models import redrawing
 def stay_busy(*_):
     open({str(busy)!r}, "w").close()
     while os.path.exists({str(busy)!r}):
         time.sleep(0.05)
-permutation._score_rows = stay_busy
+redrawing._score_rows = stay_busy
 signal.signal(signal.SIGINT, signal.default_int_handler)
 """
     settings = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

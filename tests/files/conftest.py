@@ -1,6 +1,6 @@
 import pytest
 
-from paribus._files import read_file
+from paribus._data.files import read_file
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from paribus._data import limits
+from paribus._data.files import read_file
 from paribus._errors import InputError
-from paribus._files import read_file
-from paribus._table import limits
 
 TEXT = "site,x\nZürich,1.5\nBern,2.5\n"
 

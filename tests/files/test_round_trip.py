@@ -10,7 +10,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paribus._files import read_file
+from paribus._data.files import read_file
 
 NAMES = ["arm", "count", "size, µm", "seen on", "flag"]
 # 0.5 and the 25th leave no doubt about the decimal mark and the order within dates.

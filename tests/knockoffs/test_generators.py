@@ -6,11 +6,11 @@ from scipy.optimize import minimize
 
 import paribus
 from paribus import GaussianKnockoffs, InputError
-from paribus._generators.covariance import shrunk_correlation
-from paribus._generators.separation import equicorrelated, minimum_reconstructability
-from paribus._inference.knockoff_checks import exchangeability
-from paribus._procedures.analysis import Analysis
-from paribus._procedures.knockoffs_generators import fit_generator
+from paribus._methods.knockoffs.checks import exchangeability
+from paribus._methods.knockoffs.generators.choose import fit_generator
+from paribus._methods.knockoffs.generators.covariance import shrunk_correlation
+from paribus._methods.knockoffs.generators.separation import equicorrelated, minimum_reconstructability
+from paribus._methods.nuisances import Nuisances
 from paribus._seeds import Seeds
 from paribus.datasets import simulate
 
@@ -18,16 +18,15 @@ SIGMA = toeplitz(0.6 ** np.arange(6))
 
 
 def analyse(X, features=None):
-    unset = dict.fromkeys(["model", "sampler", "clusters", "sample_weight", "unlabeled", "n_jobs", "progress"])
-    return Analysis(X, np.arange(len(X)), features=features, task="auto", rng=0, **unset)
+    return Nuisances.of(X, np.arange(len(X)), features=features, rng=0)
 
 
-def draw(analysis, sampler):
-    features = analysis.problem.drawn_columns
+def draw(nuisances, sampler):
+    features = nuisances.problem.drawn_columns
     if sampler == "parallel":
-        rows, rng = np.arange(len(analysis.problem.kept)), np.random.default_rng(0)
-        return np.hstack([law.draw(rows, 1, rng)[0] for law in analysis.sampler.laws(features)])
-    return fit_generator(sampler, analysis, features).draw(Seeds(1))
+        rows, rng = np.arange(len(nuisances.problem.kept)), np.random.default_rng(0)
+        return np.hstack([law.draw(rows, 1, rng)[0] for law in nuisances.sampler.laws(features)])
+    return fit_generator(sampler, nuisances, features).draw(Seeds(1))
 
 
 def swap_error(X, knockoffs, groups):
@@ -49,18 +48,18 @@ def X():
     "sampler", ["sequential", "gaussian", GaussianKnockoffs(method="equicorrelated"), GaussianKnockoffs(SIGMA)]
 )
 def test_swaps_keep_the_covariance(X, sampler):
-    analysis = analyse(X)
-    knockoffs = draw(analysis, sampler)
+    nuisances = analyse(X)
+    knockoffs = draw(nuisances, sampler)
     assert swap_error(X, knockoffs, np.arange(6)[:, None]) < 0.05
     assert np.var(X - knockoffs, axis=0).min() > 0.4
-    assert exchangeability(analysis.dictionary, knockoffs, np.arange(6)[:, None], np.random.default_rng(0)) > 0.01
+    assert exchangeability(nuisances.dictionary, knockoffs, np.arange(6)[:, None], np.random.default_rng(0)) > 0.01
 
 
 def test_parallel_draws_fail_the_same_checks(X):
-    analysis = analyse(X)
-    drawn = draw(analysis, "parallel")
+    nuisances = analyse(X)
+    drawn = draw(nuisances, "parallel")
     assert swap_error(X, drawn, np.arange(6)[:, None]) > 0.15
-    assert exchangeability(analysis.dictionary, drawn, np.arange(6)[:, None], np.random.default_rng(0)) < 1e-6
+    assert exchangeability(nuisances.dictionary, drawn, np.arange(6)[:, None], np.random.default_rng(0)) < 1e-6
 
 
 @pytest.mark.parametrize(("sampler", "expected"), [("sequential", 0.6), ("parallel", 0.6**3)])
@@ -78,8 +77,8 @@ def test_group_knockoffs_swap_as_groups_and_leave_untested_columns(X, sampler):
 
 
 def test_sequential_knockoffs_of_mixed_columns_are_legal_values():
-    analysis = analyse(simulate("mixed", n=300, p=10, rng=0).X)
-    knockoffs, values = draw(analysis, "sequential"), analysis.problem.table.values
+    nuisances = analyse(simulate("mixed", n=300, p=10, rng=0).X)
+    knockoffs, values = draw(nuisances, "sequential"), nuisances.problem.table.values
     assert not np.isnan(knockoffs).any()
     for j in (1, 2, 3):
         assert set(knockoffs[:, j]) <= set(values[:, j])

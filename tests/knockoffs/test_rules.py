@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paribus._multiplicity import kopi
-from paribus._multiplicity.knockoffs import (
+from paribus._inference import kopi
+from paribus._inference.knockoff_filter import (
     e_benjamini_hochberg,
     evalues,
     mean_evalues,

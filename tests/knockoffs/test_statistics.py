@@ -8,18 +8,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import paribus
-from paribus._inference.knockoff_checks import null_symmetry, sign_flip
-from paribus._prediction.choose import predictor_for
-from paribus._regression.dictionary import Dictionary, Term
-from paribus._regression.least_squares import LeastSquares
-from paribus._scores import knockoff_shapley
-from paribus._scores.knockoff_lasso import lasso_statistic
-from paribus._scores.knockoff_refit import Refit, signed_maximum
-from paribus._scores.losses import Loss, squared
+from paribus._basis.dictionary import Dictionary, Term
+from paribus._basis.least_squares import LeastSquares
+from paribus._data.frames import read_table
+from paribus._data.sampling import Sampling
+from paribus._families.classes import Classes
+from paribus._families.losses import Loss, squared
+from paribus._families.quantity import Quantity
+from paribus._methods.knockoffs import shapley
+from paribus._methods.knockoffs.checks import null_symmetry, sign_flip
+from paribus._methods.knockoffs.lasso import lasso_statistic
+from paribus._methods.knockoffs.refit import Refit, signed_maximum
+from paribus._models.prediction.choose import predictor_for
 from paribus._seeds import Seeds
-from paribus._table.frames import read_table
-from paribus._table.outcome import Outcome
-from paribus._table.sampling import Sampling
 
 FEATURES = [np.array(columns) for columns in ([0], [1], [2, 3], [4])]
 
@@ -51,11 +52,11 @@ def assert_swaps_negate(statistic, X, knockoffs, tolerance):
 def test_a_swap_negates_its_lasso_statistic_alone(data, classes):
     X, knockoffs, y = data
     outcome = (
-        Outcome(y, None) if classes is None else Outcome(np.digitize(y, [-1, 1][1 - classes :]), np.arange(classes))
+        Quantity(y) if classes is None else Classes(np.digitize(y, [-1, 1][1 - classes :]), labels=np.arange(classes))
     )
 
     def statistic(left, right):
-        return lasso_statistic(dictionary_of(left), right, outcome, FEATURES, Seeds(0))
+        return lasso_statistic(right, Seeds(0), dictionary_of(left), outcome, FEATURES)
 
     assert_swaps_negate(statistic, X, knockoffs, 1e-3 if classes is None else 0.015)
 
@@ -66,21 +67,21 @@ def shapley_for(X, y):
 
     def statistic(left, right):
         loss, rng = Loss("squared", squared), np.random.default_rng(0)
-        return knockoff_shapley.shapley_scores(predictor, left, right, y[:, None], loss, FEATURES, rng).mean(1)
+        return shapley.shapley_scores(predictor, left, right, y[:, None], loss, FEATURES, rng).mean(1)
 
     return model, statistic
 
 
 @pytest.mark.parametrize("enumerated", [8, 0])
 def test_a_swap_negates_its_shapley_statistic_alone(data, enumerated, monkeypatch):
-    monkeypatch.setattr(knockoff_shapley, "MOST_ENUMERATED", enumerated)
+    monkeypatch.setattr(shapley, "MOST_ENUMERATED", enumerated)
     X, knockoffs, y = data
     assert_swaps_negate(shapley_for(X, y)[1], X, knockoffs, 1e-10)
 
 
 @pytest.mark.parametrize(("enumerated", "tolerance"), [(8, 1e-10), (0, 0.1)])
 def test_shapley_statistic_equals_the_plain_average(data, enumerated, tolerance, monkeypatch):
-    monkeypatch.setattr(knockoff_shapley, "MOST_ENUMERATED", enumerated)
+    monkeypatch.setattr(shapley, "MOST_ENUMERATED", enumerated)
     X, knockoffs, y = data
     model, statistic = shapley_for(X, y)
     expected = np.zeros(4)

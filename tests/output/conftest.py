@@ -6,9 +6,8 @@ import matplotlib
 import numpy as np
 import pytest
 
+from paribus import Importance, Knockoffs
 from paribus._results.base import Run, Traces
-from paribus._results.importance import Importance
-from paribus._results.knockoffs import Knockoffs
 
 matplotlib.use("agg")
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from paribus._prediction.choose import predictor_for
-from paribus._table.frames import read_table
+from paribus._data.frames import read_table
+from paribus._models.prediction.choose import predictor_for
 
 N_TRAIN = 300
 

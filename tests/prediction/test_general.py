@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, PowerTransformer, StandardScaler
 from sklearn.svm import SVC, SVR
 
+from paribus._data.frames import read_table
 from paribus._errors import InputError
-from paribus._prediction import general
-from paribus._prediction.general import GeneralPredictor
-from paribus._table.frames import read_table
+from paribus._models.prediction import general
+from paribus._models.prediction.general import GeneralPredictor
 
 
 class Formula:

@@ -9,11 +9,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import paribus
+from paribus._data.problem import prepare
+from paribus._data.sampling import Sampling
+from paribus._data.splits import draw_splits
 from paribus._inference.means import std_error
 from paribus._seeds import Seeds
-from paribus._splits import draw_splits
-from paribus._table.problem import prepare
-from paribus._table.sampling import Sampling
 from paribus.datasets import simulate
 
 twins = simulate("twins", rng=0)
@@ -66,10 +66,11 @@ def test_clusters_of_one_and_equal_weights_change_nothing(procedure):
 
 def test_folds_keep_clusters_whole_and_spread_rare_classes():
     data, clusters = simulate("rare", rng=0), np.arange(1500) // 3
-    for split in draw_splits(5, prepare(data.X, data.y, clusters=clusters), Seeds(0)):
+    strata = np.array([data.y == 0, data.y == 1], dtype=float)
+    for split in draw_splits(5, prepare(data.X, data.y, clusters=clusters), strata, Seeds(0)):
         assert not set(clusters[split.train]) & set(clusters[split.test])
         assert abs(data.y[split.test].sum() - data.y.sum() / 5) <= 3
-    counts = [data.y[split.test].sum() for split in draw_splits(5, prepare(data.X, data.y), Seeds(0))]
+    counts = [data.y[split.test].sum() for split in draw_splits(5, prepare(data.X, data.y), strata, Seeds(0))]
     assert np.ptp(counts) <= 1
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
+from paribus._inference import multiplicity as rules
 from paribus._inference.combination import combine, favour_side
-from paribus._multiplicity import pvalues as rules
 
 # Off any round grid, so that no p-value sits exactly on a step of a rule.
 pvalue = st.integers(0, 999).map(lambda k: ((k + 0.371) / 1000) ** 3) | st.just(1.0)

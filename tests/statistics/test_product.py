@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from paribus._basis.least_squares import LeastSquares
+from paribus._data.sampling import Sampling
 from paribus._inference.product import product_tests
-from paribus._regression.least_squares import LeastSquares
-from paribus._scores.residuals import Remainder
-from paribus._table.sampling import Sampling
+from paribus._models.regression import Remainder
 
 
 def remainder_of(y, design):

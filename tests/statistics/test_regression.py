@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
-from paribus._regression.dictionary import CURVES, Dictionary, Term
-from paribus._regression.least_squares import LeastSquares
-from paribus._regression.logistic import Logistic
-from paribus._regression.spectrum import _PENALTIES, Spectrum
-from paribus._regression.stepwise import forward_backward, forward_batch
-from paribus._table.sampling import Sampling
+from paribus._basis.dictionary import CURVES, Dictionary, Term
+from paribus._basis.least_squares import LeastSquares
+from paribus._basis.logistic import Logistic
+from paribus._basis.spectrum import _PENALTIES, Spectrum
+from paribus._basis.stepwise import forward_backward, forward_batch
+from paribus._data.sampling import Sampling
 from paribus.datasets import simulate
 
 

@@ -7,11 +7,11 @@ from scipy.stats import kstest
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from paribus._data.problem import prepare
 from paribus._parallel import Workers
 from paribus._samplers import builtin
 from paribus._samplers.fitting import Sampler
 from paribus._seeds import Seeds
-from paribus._table.problem import prepare
 from paribus.datasets import simulate
 
 
@@ -23,7 +23,7 @@ def fitted(X, choice=None, **options):
 def draws(X, columns, choice=None, count=200, **options):
     sampler, problem = fitted(X, choice, **options)
     (law,) = sampler.laws([np.array(columns)])
-    return law.draw(np.arange(len(X)), count, np.random.default_rng(0)), sampler.notes(problem)
+    return law.draw(np.arange(len(X)), count, np.random.default_rng(0)), sampler.notes(problem, columns[:1])
 
 
 @pytest.mark.parametrize("choice", [None, Ridge(), (Ridge(), LogisticRegression())], ids=repr)

@@ -72,7 +72,7 @@ def outputs(table, function, options):
     }
 
 
-@pytest.mark.parametrize("case", cases(), ids=lambda case: name_of(*case))
+@pytest.mark.parametrize("case", list(cases()), ids=lambda case: name_of(*case))
 def test_outputs_are_the_stored_ones(case):
     found, stored = outputs(*case), json.loads(STORE.read_text(encoding="utf-8"))[name_of(*case)]
     # The tolerance is that of single precision and of the libraries' solvers.

@@ -13,7 +13,7 @@ from paribus._output.text import printable
 from paribus._output.writing import check_writable
 
 if TYPE_CHECKING:
-    from paribus._results.selection import Selection
+    from paribus._output.results import Selection
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from paribus._cli.header import Header
+from paribus._data.files import read_file
 from paribus._errors import InputError, unknown_column
-from paribus._files import read_file
 
 _SINGLE_ROLES = ("target", "cluster", "weight")
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from paribus._multiplicity.rule import CORRECTIONS, DEFAULT_CONFIDENCE, DEFAULT_FDR
+from paribus._families import tasks
+from paribus._inference.rule import CORRECTIONS, DEFAULT_CONFIDENCE, DEFAULT_FDR
 
 Decorator = Callable[[Any], Any]
 
@@ -45,7 +46,7 @@ table = together(
     click.option("--unlabeled", type=PATH, metavar="FILE", help="More rows, without an outcome, for the sampler."),
     click.option(
         "--task",
-        type=click.Choice(["auto", "regression", "classification"]),
+        type=click.Choice(tasks()),
         default="auto",
         help="Whether the outcome is a quantity or a class.",
     ),

@@ -12,10 +12,10 @@ import paribus
 from paribus._cli.destinations import Destinations
 from paribus._cli.exits import interruptible
 from paribus._errors import InputError
-from paribus._multiplicity.rule import Rule
+from paribus._inference.rule import Rule
 
 if TYPE_CHECKING:
-    from paribus._results.selection import Selection
+    from paribus._output.results import Selection
 
 Flags = Mapping[str, Any]
 
@@ -41,7 +41,7 @@ def run_on_file(procedure: str, flags: Flags, **choices: Any) -> None:
             )
         evidence = result._evidence if procedure == "select" else result
         run = replace(evidence._run, notes=(*evidence._run.notes, *notes))
-        selection = replace(evidence, _run=run)._apply(rule)
+        selection = _apply(replace(evidence, _run=run), rule)
     destinations.deliver(selection)
 
 
@@ -72,10 +72,16 @@ def _rates(flags: Flags) -> dict[str, Any]:
     return {name: flags[name] for name in names if flags.get(name) is not None}
 
 
+def _apply(evidence: Any, rule: Rule) -> "Selection":
+    from paribus._output.results import public
+
+    return public(evidence._apply(rule))
+
+
 def _at_rate(saved: Any, rates: dict[str, Any]) -> "Selection":
     """What the flags leave unsaid about the saved kind of error rate stays as it was saved."""
     if not isinstance(saved, paribus.Selection):
-        return saved._apply(Rule.of(**rates))
+        return _apply(saved, Rule.of(**rates))
     if not rates:
         return saved
     rule = saved._rule

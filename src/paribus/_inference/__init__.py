@@ -1,1 +1,1 @@
-"""From scores per row to standard errors and p-values."""
+"""Standard errors, tails and multiplicity rules, as pure functions of arrays."""

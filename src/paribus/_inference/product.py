@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincc
 
-from paribus._scores.residuals import Remainder
-from paribus._table.sampling import Sampling
+from paribus._data.sampling import Sampling
+from paribus._models.regression import Remainder
 from paribus._types import Floats, Ints
 
 _UNITS_A_COMPONENT = 10

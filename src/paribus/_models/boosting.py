@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from paribus._basis.dictionary import Dictionary, Kind, Term
+from paribus._data.frames import Table
+from paribus._data.splits import Split
+from paribus._models.prediction.choose import predictor_for
+from paribus._models.prediction.protocol import Predictor
 from paribus._parallel import one_thread
-from paribus._prediction.choose import predictor_for
-from paribus._prediction.protocol import Predictor
-from paribus._regression.dictionary import Dictionary, Kind, Term
-from paribus._splits import Split
-from paribus._table.frames import Table
 from paribus._types import Floats, Ints
 
 _FEWEST_ROWS = 100

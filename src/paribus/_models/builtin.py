@@ -5,19 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paribus._basis.dictionary import Dictionary
+from paribus._basis.regimes import Piece, evaluate_pieces, find_pieces
+from paribus._data.splits import Split
+from paribus._families.family import Family
 from paribus._models.boosting import Trees, boost
-from paribus._prediction.protocol import BoundPredictor
-from paribus._regression.dictionary import Dictionary
-from paribus._regression.least_squares import LeastSquares
-from paribus._regression.logistic import softmax
-from paribus._regression.outcomes import class_terms, fit_classes, standardised_outcome
-from paribus._regression.regimes import Piece, evaluate_pieces, find_pieces
+from paribus._models.prediction.protocol import BoundPredictor
 from paribus._seeds import Seeds
-from paribus._splits import Split
-from paribus._table.outcome import Outcome
 from paribus._types import Floats, Ints
-
-_LOWEST_PROBABILITY = 1e-3
 
 
 class BuiltinLearner:
@@ -25,30 +20,26 @@ class BuiltinLearner:
 
     name = "built-in"
     gives_probabilities = True
+    notes: tuple[str, ...] = ()
 
-    def __init__(self, dictionary: Dictionary, outcome: Outcome, seeds: Seeds) -> None:
+    def __init__(self, dictionary: Dictionary, outcome: Family, seeds: Seeds) -> None:
         self.dictionary, self.values = dictionary, dictionary.values
         self._outcome, self._seeds = outcome, seeds
 
     def fit(self, split: Split, fold: int, draws: int, without: Sequence[int] | Ints = ()) -> "BuiltinModel":
-        dictionary, target = self.dictionary, self._outcome.matrix
-        weights = np.zeros(len(target))
+        dictionary, outcome = self.dictionary, self._outcome
+        weights = np.zeros(len(self.values))
         weights[split.train] = dictionary.sampling.weights[split.train]
-        if self._outcome.classes is None:
-            pieces = find_pieces(dictionary, standardised_outcome(target, weights), weights, without)
-            design = evaluate_pieces(dictionary, pieces)
-            slopes, intercepts = LeastSquares(design, weights).coefficients(target.T)
-            residuals = target - design.T @ slopes.T - intercepts
-        else:
-            pieces = [Piece(term) for term in class_terms(dictionary, target, weights, without=without)]
-            logistic = fit_classes(evaluate_pieces(dictionary, pieces), target, weights)
-            slopes, intercepts = logistic.slopes, logistic.intercepts
-            residuals = target - logistic.probabilities
+        terms = outcome.choose_terms(dictionary, weights, without=without)
+        pieces = [Piece(term) for term in terms]
+        if outcome.has_identity_link:
+            pieces = find_pieces(dictionary, outcome.standardised(weights), weights, terms, without)
+        design = evaluate_pieces(dictionary, pieces)
+        slopes, intercepts = outcome.fit(design, weights)
+        residuals = (outcome.matrix - outcome.inverse_link(design.T @ slopes.T + intercepts))[:, outcome.scored]
         terms = [term for piece in pieces for term in piece.terms]
-        # With two classes, one residual is minus the other.
-        modelled = residuals[:, 1:] if target.shape[1] == 2 else residuals
-        trees = boost(dictionary, terms, modelled, split, without, draws, self._seeds.stream("trees", fold))
-        return BuiltinModel(dictionary, pieces, slopes, intercepts, trees, self._outcome.classes is not None)
+        trees = boost(dictionary, terms, residuals, split, without, draws, self._seeds.stream("trees", fold))
+        return BuiltinModel(dictionary, pieces, slopes, intercepts, trees, outcome)
 
 
 @dataclass(frozen=True)
@@ -58,7 +49,7 @@ class BuiltinModel:
     slopes: Floats
     intercepts: Floats
     trees: Trees | None
-    classifies: bool
+    outcome: Family
     notes: tuple[str, ...] = ()
 
     @property
@@ -97,11 +88,5 @@ class _Bound:
         return self._respond(index, None if self._trees is None else self._trees.replaced(new))
 
     def _respond(self, index: Floats, correction: Floats | None) -> Floats:
-        if not self._model.classifies:
-            return index if correction is None else index + correction
-        if correction is None:
-            return softmax(index)
-        if correction.shape[-1] == 1:
-            correction = correction * [-1, 1]
-        probabilities = (softmax(index) + correction).clip(_LOWEST_PROBABILITY)
-        return probabilities / probabilities.sum(-1, keepdims=True)
+        mean = self._model.outcome.inverse_link(index)
+        return mean if correction is None else self._model.outcome.corrected(mean, correction)

@@ -1,10 +1,10 @@
-"""What the scores ask of a model of the outcome."""
+"""What the methods ask of a model of the outcome."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
-from paribus._prediction.protocol import Predictor
-from paribus._splits import Split
+from paribus._data.splits import Split
+from paribus._models.prediction.protocol import Predictor
 from paribus._types import Floats, Ints
 
 
@@ -13,9 +13,10 @@ class Learner(Protocol):
     values: Floats
     """The table as this model reads it."""
     gives_probabilities: bool
+    notes: tuple[str, ...]
 
     def fit(self, split: Split, fold: int, draws: int, without: Sequence[int] | Ints = ()) -> Predictor:
-        """Fit on the training rows, blind to the columns `without`, for predictions of `Outcome.matrix`.
+        """Fit on the training rows, blind to the columns `without`, for predictions of `Family.matrix`.
 
         `draws` is how often the run will redraw a column on that many test rows; it decides if compiling pays.
         """

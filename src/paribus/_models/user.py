@@ -1,5 +1,6 @@
 """The user's own model: cloned, fitted on their kind of table, and read for predictions."""
 
+import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,18 +14,23 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from paribus._errors import InputError, first_line, listing
-from paribus._prediction.choose import predictor_for
-from paribus._prediction.protocol import BoundPredictor, Predictor
+from paribus._data.frames import Table
+from paribus._data.problem import Problem
+from paribus._data.splits import Split
+from paribus._errors import InputError, first_line
+from paribus._families.family import Family
+from paribus._models.prediction.choose import predictor_for
+from paribus._models.prediction.protocol import BoundPredictor, Predictor
 from paribus._seeds import Seeds
-from paribus._splits import Split
-from paribus._table.frames import Table
-from paribus._table.problem import Problem
 from paribus._types import Bools, Floats, Ints
 
 _ENCODED = (
     "The model could not read the table as it is, so it was given numbers, with labels as indicator columns. "
     "Pass a pipeline to choose otherwise."
+)
+_REFITTED = (
+    "The model was already fitted, so a copy was refitted on each fold; to use it as it is, pass cv='prefit' with "
+    "rows it has not seen."
 )
 _GAPS_FILLED = "The model was given each missing number as its mean given the other columns."
 _GAPS_LEFT = (
@@ -34,12 +40,16 @@ _GAPS_LEFT = (
 
 
 class UserLearner:
-    def __init__(self, model: Any, problem: Problem, seeds: Seeds, prefit: bool) -> None:
+    """`completed` is the table with its gaps filled, if it has any."""
+
+    def __init__(
+        self, model: Any, problem: Problem, outcome: Family, completed: Floats | None, seeds: Seeds, prefit: bool
+    ) -> None:
         self.name = " ".join(repr(model).split())
         self.values = problem.table.values
         self.gives_probabilities = hasattr(model, "predict_proba")
-        self.notes: list[str] = []
-        self._model, self._problem, self._seeds, self._prefit = model, problem, seeds, prefit
+        self.notes: tuple[str, ...] = ()
+        self._model, self._problem, self._outcome, self._seeds, self._prefit = model, problem, outcome, seeds, prefit
         self._table = problem.table
         if prefit and not (_is_fitted(model, default=True) or _predicts(model, problem.table)):
             raise InputError("cv='prefit' needs a fitted model; fit it on other rows first, or leave cv as it is.")
@@ -50,36 +60,30 @@ class UserLearner:
         if not prefit and _crashes_on(model, problem.table):
             raise InputError("LightGBM cannot read a polars frame with categorical columns; pass X.to_pandas().")
         if not prefit and _is_fitted(model, default=False):
-            self.notes.append(
-                "The model was already fitted, so a copy was refitted on each fold; to use it as it is, pass "
-                "cv='prefit' with rows it has not seen."
-            )
+            self.notes += (_REFITTED,)
+        if completed is not None:
+            # Left to the model, a gap in a true variable is filled from its null neighbours, which are then found.
+            self.notes += (_GAPS_LEFT if prefit else _GAPS_FILLED,)
+            if not prefit:
+                self.values = _legal_flags(completed, self._table)
+                self._table = replace(self._table, values=self.values)
 
-    def fill(self, completed: Floats) -> None:
-        """Left to the model, a gap in a true variable is filled from its null neighbours, which are then found."""
-        self.notes.append(_GAPS_LEFT if self._prefit else _GAPS_FILLED)
-        if not self._prefit:
-            self.values = _legal_flags(completed, self._table)
-            self._table = replace(self._table, values=self.values)
-
-    def can_be_encoded(self) -> bool:
+    def encoded(self) -> "UserLearner | None":
+        """A learner that gives the model numbers alone, if that could help."""
         # Encoding drops the names and moves the columns: a model that picks its own would fail again, or pick others.
         if self._prefit or any(isinstance(part, ColumnTransformer) for part in self._model.get_params().values()):
-            return False
-        return bool(self._table.levels or self._table.dates or np.isnan(self.values).any())
-
-    def encode(self) -> None:
-        """From now on give the model numbers alone."""
-        problem = self._problem
-        labelled = problem.categorical
+            return None
+        if not (self._table.levels or self._table.dates or np.isnan(self.values).any()):
+            return None
+        problem, learner = self._problem, copy.copy(self)
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         steps = [
-            ("numbers", "passthrough", np.flatnonzero(problem.active & ~labelled)),
-            ("labels", one_hot, np.flatnonzero(problem.active & labelled)),
+            ("numbers", "passthrough", np.flatnonzero(problem.active & ~problem.categorical)),
+            ("labels", one_hot, np.flatnonzero(problem.active & problem.categorical)),
         ]
-        self._model = make_pipeline(ColumnTransformer(steps), self._model)
-        self._table = Table(problem.table.names, self.values)
-        self.notes.append(_ENCODED)
+        learner._model = make_pipeline(ColumnTransformer(steps), self._model)
+        learner._table, learner.notes = Table(problem.table.names, self.values), (*self.notes, _ENCODED)
+        return learner
 
     def fit(self, split: Split, fold: int, draws: int, without: Sequence[int] | Ints = ()) -> Predictor:
         blanks = {j: _typical(self.values[:, j]) for j in without}
@@ -87,7 +91,7 @@ class UserLearner:
         rows = replace(self._table, values=_blanked(self._table.values[split.test], blanks))
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                model, labels, notes = self._fitted(split.train, fold, blanks)
+                model, notes = self._fitted(split.train, fold, blanks)
                 predictor = predictor_for(model, rows, draws=draws, rng=self._seeds.stream("self-check", fold))
                 predictor.bind(rows.values[:2])
             except InputError:
@@ -95,28 +99,20 @@ class UserLearner:
             except (ValueError, TypeError) as error:
                 raise ModelError(f"The model failed on this table: {first_line(error)}") from error
         notes += [f"The model warned: {kind}." for kind in sorted({each.category.__name__ for each in caught})]
-        return _Adapted(predictor, _class_order(model, labels, self._prefit), blanks, (*notes, *predictor.notes))
+        return _Adapted(predictor, self._outcome.output_order(model, split.train), blanks, (*notes, *predictor.notes))
 
-    def _fitted(self, train: Ints, fold: int, blanks: dict[int, float]) -> tuple[Any, np.ndarray | None, list[str]]:
-        outcome, sampling = self._problem.outcome, self._problem.sampling
+    def _fitted(self, train: Ints, fold: int, blanks: dict[int, float]) -> tuple[Any, list[str]]:
         if self._prefit:
-            return self._model, outcome.classes, []
-        model = self._seeds.clone(self._model, "model", fold)
-        labels, keywords, notes = outcome.classes, {}, []
-        if labels is not None and not any(isinstance(value, dict) for value in _class_weights(model)):
-            # Some libraries take only 0, 1, 2...; and so numbered, results do not depend on the spelling.
-            labels = np.full(len(labels), -1)
-            seen = np.unique(outcome.values[train]).astype(int)
-            labels[seen] = np.arange(len(seen))
+            return self._model, []
+        model, sampling = self._seeds.clone(self._model, "model", fold), self._problem.sampling
+        target, keywords, notes = self._outcome.target_for(model, train), {}, []
         if sampling.is_weighted and (keyword := _weight_keyword(model)):
             keywords[keyword] = sampling.weights[train]
         elif sampling.is_weighted:
             chance = sampling.weights[train] / sampling.weights[train].sum()
-            train = self._seeds.stream("resampling", fold).choice(train, len(train), p=chance)
+            resampled = self._seeds.stream("resampling", fold).choice(len(train), len(train), p=chance)
+            train, target = train[resampled], target[resampled]
             notes.append("The model takes no weights, so it was fitted on rows resampled by their weights.")
-        target = (
-            outcome.values[train] if labels is None else np.array(labels[outcome.values[train].astype(int)].tolist())
-        )
         values = self.values[train]
         try:
             model.fit(self._table.to_native(_blanked(values, blanks)), target, **keywords)
@@ -127,7 +123,7 @@ class UserLearner:
             shuffled = self._seeds.stream("left out", fold).permutation(len(values))
             values[:, [*blanks]] = values[:, [*blanks]][shuffled]
             model.fit(self._table.to_native(values), target, **keywords)
-        return model, labels, notes
+        return model, notes
 
 
 class ModelError(InputError):
@@ -163,20 +159,6 @@ class _Reordered:
 
     def replaced(self, columns: Ints, values: Floats) -> Floats:
         return self._inner.replaced(columns, values) @ self._order
-
-
-def _class_order(model: Any, labels: np.ndarray | None, is_prefit: bool) -> Floats | None:
-    """The 0/1 matrix that takes the model's classes to the outcome's; None where nothing needs to move."""
-    if labels is None:
-        return None
-    if not hasattr(model, "classes_"):
-        raise InputError("The classifier needs a classes_ attribute: its labels, in the order of predict_proba.")
-    known = np.asarray(model.classes_).tolist()
-    order = np.array([[theirs == ours for ours in labels.tolist()] for theirs in known], dtype=float)
-    if not order.any() or (is_prefit and not order.any(0).all()):
-        unknown = [label for label in labels.tolist() if label not in known]
-        raise InputError(f"The outcome has the class {listing(unknown, 5)}, but the model knows {listing(known, 5)}.")
-    return None if np.array_equal(order, np.eye(len(labels))) else order
 
 
 def _blanked(values: Floats, blanks: dict[int, float]) -> Floats:
@@ -222,10 +204,6 @@ def _crashes_on(model: Any, table: Table) -> bool:
     """LightGBM 4.7 ends the whole process there, rather than raising an error."""
     libraries = [type(each).__module__.partition(".")[0] for each in (model, table.source)]
     return libraries == ["lightgbm", "polars"] and bool(table.levels)
-
-
-def _class_weights(model: Any) -> list[Any]:
-    return [value for name, value in model.get_params().items() if name.endswith("class_weight")]
 
 
 def _weight_keyword(model: Any) -> str | None:

@@ -9,13 +9,13 @@ from typing import Any
 from paribus._output import findings
 from paribus._output.saved import rule_fields
 from paribus._output.text import printable
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
 from paribus._types import Name
 
 FORMAT_VERSION = 1
 
 
-def as_json(selection: Selection) -> str:
+def as_json(selection: SelectionData) -> str:
     document = {
         "format_version": FORMAT_VERSION,
         "selected": selection.selected,
@@ -34,7 +34,7 @@ def as_json(selection: Selection) -> str:
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
-def as_csv(selection: Selection) -> str:
+def as_csv(selection: SelectionData) -> str:
     rows, text = _rows(selection), io.StringIO()
     writer = csv.DictWriter(text, rows[0], lineterminator="\n")
     writer.writeheader()
@@ -42,7 +42,7 @@ def as_csv(selection: Selection) -> str:
     return text.getvalue()
 
 
-def _rows(selection: Selection) -> list[dict[str, Any]]:
+def _rows(selection: SelectionData) -> list[dict[str, Any]]:
     arrays = selection._columns() | {"tested": selection._run.tested}
     columns = {"name": selection.names} | {key: map(_finite, values.tolist()) for key, values in arrays.items()}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from paribus._families import family_of
 from paribus._output.text import counted, number, printable, shortened
 from paribus._results.base import Result
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
 from paribus._types import Bools, Ints
 
 _HEADINGS = {"std_error": "std. error", "low": "95% low", "high": "95% high", "pvalue": "p-value"}
@@ -22,11 +23,11 @@ class Cell:
 
 def evidence_of(result: Result) -> Any:
     """The `Importance` or `Knockoffs` behind a result."""
-    return result._evidence if isinstance(result, Selection) else result
+    return result._evidence if isinstance(result, SelectionData) else result
 
 
 def chosen(result: Result) -> Bools:
-    return result.mask if isinstance(result, Selection) else np.zeros(len(result._run.names), dtype=bool)
+    return result.mask if isinstance(result, SelectionData) else np.zeros(len(result._run.names), dtype=bool)
 
 
 def ranking(result: Result) -> Ints:
@@ -77,7 +78,7 @@ def headline(result: Result) -> str:
     among = counted(int(run.tested.sum()), "variable")
     if has_found_groups(result):
         among = f"{run.tested.sum():,} variables and groups"
-    if not isinstance(result, Selection):
+    if not isinstance(result, SelectionData):
         what = "Knockoff statistics" if run.settings.get("procedure") == "knockoffs" else "Importance"
         return f"{what} of {among} for {outcome(result)}, by {printable(run.settings.get('method'))}."
     count, promise = int(result.mask.sum()), f"holding the {result._rule.promise}"
@@ -96,8 +97,12 @@ def checks(result: Result) -> dict[str, float]:
     return dict(getattr(evidence_of(result), "diagnostics", {}))
 
 
+def family(result: Result) -> Any:
+    return family_of(str(result.settings["task"]))
+
+
 def score_name(result: Result) -> str:
-    return "R²" if result.settings.get("task") == "regression" else "Brier skill score"
+    return str(family(result).score_name)
 
 
 def scale(result: Result) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from paribus._output import findings
 from paribus._output.text import counted
-from paribus._results.base import Setting
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
+from paribus._types import Setting
 
 _LIBRARIES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
 _LOSSES = {"squared": "squared", "absolute": "absolute", "brier": "Brier", "log_loss": "log"}
@@ -55,7 +55,7 @@ _METHODS = {
 }
 
 
-def methods_paragraph(selection: Selection) -> str:
+def methods_paragraph(selection: SelectionData) -> str:
     settings, versions = selection.settings, dict(selection._run.versions)
     own = versions.pop("paribus", "")
     libraries = ", ".join(f"{_LIBRARIES.get(name, name)} {version}" for name, version in versions.items())
@@ -70,16 +70,16 @@ def methods_paragraph(selection: Selection) -> str:
     return " ".join(sentences)
 
 
-def _found(selection: Selection) -> str:
+def _found(selection: SelectionData) -> str:
     run = selection._run
     groups = sum(len(run.members[k]) > 1 for k in selection.mask.nonzero()[0])
     singles = counted(int(selection.mask.sum()) - groups, "variable")
     return f"{singles} and {counted(groups, 'group')}" if groups else singles
 
 
-def _data(selection: Selection) -> list[str]:
+def _data(selection: SelectionData) -> list[str]:
     run, settings = selection._run, selection.settings
-    kind = "a quantity" if settings.get("task") == "regression" else "a class"
+    kind = findings.family(selection).noun
     sentences = [
         f"We analysed {findings.outcome(selection)} as {kind}, in a table of {settings['rows']:,} rows and "
         f"{counted(int(settings['columns'] or 0), 'other column')}."
@@ -105,7 +105,7 @@ def _data(selection: Selection) -> list[str]:
     return sentences
 
 
-def _method(selection: Selection) -> str:
+def _method(selection: SelectionData) -> str:
     settings, evidence = selection.settings, findings.evidence_of(selection)
     procedure, method, loss = (str(settings.get(key)) for key in ("procedure", "method", "loss"))
     method = str(settings.get("statistic", method))
@@ -115,7 +115,7 @@ def _method(selection: Selection) -> str:
     return wording.format(method=method, draws=counted(draws, "draw"), loss=_LOSSES.get(loss, repr(loss)))
 
 
-def _fitting(selection: Selection, settings: Mapping[str, Setting]) -> list[str]:
+def _fitting(selection: SelectionData, settings: Mapping[str, Setting]) -> list[str]:
     sentences = []
     if sampler := settings.get("sampler"):
         extra = settings.get("unlabeled_rows")

@@ -12,7 +12,7 @@ from paribus._output.methods import methods_paragraph
 from paribus._output.terminal import BRIEF_ROWS
 from paribus._output.text import printable
 from paribus._results.base import Result
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
 
 _MOST_ROWS = 5000
 """A browser takes many seconds to lay out more."""
@@ -22,7 +22,7 @@ def notebook(result: Result) -> str:
     return _templates().get_template("notebook.html").render(_context(result, BRIEF_ROWS))
 
 
-def report(selection: Selection) -> str:
+def report(selection: SelectionData) -> str:
     from paribus._output.plots import report_figures
 
     figures = [

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from paribus._errors import InputError
-from paribus._multiplicity.rule import Rule
+from paribus._families import FAMILIES
+from paribus._inference.rule import Rule
 from paribus._output.findings import evidence_of
 from paribus._output.writing import PathLike, write_whole
 from paribus._results.base import Result, Run, Traces
-from paribus._results.importance import Importance
-from paribus._results.knockoffs import Knockoffs
-from paribus._results.selection import Selection
+from paribus._results.importance import ImportanceData
+from paribus._results.knockoffs import KnockoffData
+from paribus._results.selection import SelectionData
 
 FORMAT = "paribus result"
 FORMAT_VERSION = 1
@@ -30,7 +31,7 @@ _NOT_FINITE = ("inf", "-inf", "nan")
 def save(result: Result, path: PathLike) -> None:
     evidence = evidence_of(result)
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, "run": _run_fields(evidence._run)}
-    if isinstance(evidence, Importance):
+    if isinstance(evidence, ImportanceData):
         document["importance"] = {
             "estimate": evidence.estimate,
             "std_error": evidence.std_error,
@@ -42,7 +43,7 @@ def save(result: Result, path: PathLike) -> None:
         }
     else:
         document["knockoffs"] = {"statistic": evidence.statistic, "diagnostics": evidence.diagnostics}
-    if isinstance(result, Selection):
+    if isinstance(result, SelectionData):
         # Stored, not derived again, so that a later version shows the very list that was published.
         document["selection"] = {
             "error_rate": rule_fields(result._rule),
@@ -55,11 +56,7 @@ def save(result: Result, path: PathLike) -> None:
     write_whole(path, json.dumps(_plain(document), allow_nan=False) + "\n")
 
 
-def load(path: PathLike) -> Selection | Importance | Knockoffs:
-    """Read a result that `.save(path)` or the command's `--save` wrote. Nothing in the file is run as code.
-
-    Raises `InputError` if the file is missing, damaged or from a newer version of paribus.
-    """
+def read(path: PathLike) -> Result:
     name = repr(os.fspath(path))
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
@@ -164,7 +161,7 @@ def _require(key: str, holds: object) -> None:
         raise ValueError(f"{key!r} is missing or invalid")
 
 
-def _read_result(document: _Fields) -> Selection | Importance | Knockoffs:
+def _read_result(document: _Fields) -> SelectionData | ImportanceData | KnockoffData:
     run = _read_run(document.part("run"))
     is_knockoffs = run.settings["procedure"] == "knockoffs"
     evidence = (
@@ -178,7 +175,7 @@ def _read_result(document: _Fields) -> Selection | Importance | Knockoffs:
     error_rate = fields.part("error_rate")
     rate = error_rate.one("rate", str)
     _require("rate", rate in ("fdr", "fwer", "fdp"))
-    return Selection(
+    return SelectionData(
         replace(run, notes=fields.many("notes", str)),
         evidence,
         Rule.of(
@@ -188,16 +185,16 @@ def _read_result(document: _Fields) -> Selection | Importance | Knockoffs:
         ),
         fields.array("mask", count, kind=bool),
         fields.one("guarantee", str),
-        evidence.pvalue if isinstance(evidence, Importance) else None,
+        evidence.pvalue if isinstance(evidence, ImportanceData) else None,
         fields.optional("frequency", count),
-        fields.optional("thresholds", len(evidence.statistic)) if isinstance(evidence, Knockoffs) else None,
+        fields.optional("thresholds", len(evidence.statistic)) if isinstance(evidence, KnockoffData) else None,
     )
 
 
-def _read_importance(fields: _Fields, run: Run) -> Importance:
+def _read_importance(fields: _Fields, run: Run) -> ImportanceData:
     estimate, std_error, pvalue = (fields.array(key, len(run.names)) for key in ("estimate", "std_error", "pvalue"))
     _require("pvalue", not ((pvalue < 0) | (pvalue > 1)).any())
-    return Importance(
+    return ImportanceData(
         run,
         estimate,
         std_error,
@@ -209,11 +206,11 @@ def _read_importance(fields: _Fields, run: Run) -> Importance:
     )
 
 
-def _read_knockoffs(fields: _Fields, run: Run) -> Knockoffs:
+def _read_knockoffs(fields: _Fields, run: Run) -> KnockoffData:
     draws, checks = len(fields.one("statistic", list)), fields.part("diagnostics")
     _require("statistic", draws)
     diagnostics = {name: checks.number(name) for name in fields.one("diagnostics", dict)}
-    return Knockoffs(run, fields.array("statistic", draws, len(run.names)), diagnostics)
+    return KnockoffData(run, fields.array("statistic", draws, len(run.names)), diagnostics)
 
 
 def _read_run(fields: _Fields) -> Run:
@@ -223,6 +220,7 @@ def _read_run(fields: _Fields) -> Run:
     _require("members", len(members) == len(names) and all(members))
     _require("members", all(type(name) in (str, int) for group in members for name in group))
     settings.one("procedure", str)
+    _require("task", settings.one("task", str) in FAMILIES)
     for key in ("rows", "columns"):
         settings.one(key, int)
     for key in filter(settings.has, ("clusters", "unlabeled_rows", "splits", "draws")):

@@ -5,7 +5,7 @@ import textwrap
 from paribus._output import findings
 from paribus._output.text import counted, printable, shortened, width
 from paribus._results.base import Result
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
 
 BRIEF_ROWS = 10
 _UNSELECTED_ROWS = 20
@@ -26,7 +26,7 @@ def brief(result: Result) -> str:
     )
 
 
-def full(selection: Selection) -> str:
+def full(selection: SelectionData) -> str:
     """Every selected variable, and the strongest of the rest. The notes go elsewhere."""
     table = _table(selection, selection.mask.sum() + _UNSELECTED_ROWS, _LONGEST_NAME, "--format csv")
     closing = "\n".join(map(_wrapped, [_facts(selection), printable(selection.guarantee)]))

@@ -3,18 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from paribus._table.frames import Frame, make_frame
-from paribus._types import Bools, Floats, Ints, Name
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Setting = str | int | float | bool | None
+from paribus._data.frames import Frame, make_frame
+from paribus._types import Bools, Floats, Ints, Name, Setting
 
 
 class Frozen:
@@ -109,52 +103,6 @@ class Result(Frozen, ABC):
     def to_frame(self) -> Frame:
         """A pandas frame with one row for each variable, in the order of `names`."""
         return make_frame({"name": self.names, **self._columns()})
-
-    def plot(
-        self, kind: str = "ranking", *, ax: "Axes | None" = None, name: Name | None = None, row: int | None = None
-    ) -> "Axes":
-        """Draw on the matplotlib axis `ax`, or on a new one, and return it.
-
-        Parameters
-        ----------
-        kind
-            "ranking": estimates with intervals, or knockoff statistics with the threshold. "tree": the groups of
-            `features="auto"`. "null": the histogram of p-values, or of the unselected knockoff statistics.
-            "differences": one variable's prediction differences, which should be symmetric. "losses": the original
-            against the perturbed loss.
-        name
-            For "differences", the variable. By default the weakest for which predictions were kept.
-        row
-            For "losses", the position of one row. By default the average over rows.
-        """
-        from paribus._output import views
-
-        return views.plot(self, kind, ax, name, row)
-
-    def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """The report as one self-contained page, which is also written to `path` if one is given.
-
-        An `Importance` or `Knockoffs` is reported at `fdr=0.1`; for another rate, call `select` first.
-        """
-        from paribus._output import views
-
-        return views.to_html(self, path)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the result as versioned JSON, whole or not at all, for `paribus.load` and `paribus show`."""
-        from paribus._output import views
-
-        views.save(self, path)
-
-    def __repr__(self) -> str:
-        from paribus._output import views
-
-        return views.brief(self)
-
-    def _repr_html_(self) -> str:
-        from paribus._output import views
-
-        return views.notebook(self)
 
     @abstractmethod
     def _columns(self) -> dict[str, Any]:

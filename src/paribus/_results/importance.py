@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from paribus._errors import check_fraction
-from paribus._multiplicity import pvalues as rules
-from paribus._multiplicity.rule import Rule
+from paribus._inference import multiplicity as rules
+from paribus._inference.rule import Rule
 from paribus._results.base import Result
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
 from paribus._types import Floats
 
 _NESTED = (
@@ -20,9 +20,7 @@ _NESTED = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Importance(Result):
-    """Each variable's importance, with its uncertainty."""
-
+class ImportanceData(Result):
     estimate: Floats
     """In the units of the loss."""
     std_error: Floats
@@ -51,30 +49,7 @@ class Importance(Result):
             high = np.where(margin > 0, (root + margin) ** 2, high)
         return low, high
 
-    def select(
-        self,
-        *,
-        fdr: float | None = None,
-        fwer: float | None = None,
-        fdp: float | None = None,
-        confidence: float | None = None,
-        correction: str = "bh",
-    ) -> Selection:
-        """Select variables at one error rate, without recomputing. The default is `fdr=0.1`.
-
-        Parameters
-        ----------
-        fdr
-            The expected share of false discoveries, by Benjamini–Hochberg; with `correction="by"`, by
-            Benjamini–Yekutieli, which allows any dependence between the p-values.
-        fwer
-            The chance of any false discovery, by Holm.
-        fdp, confidence
-            A share of false discoveries that is not exceeded with this confidence (0.9 by default), by the Simes bound.
-        """
-        return self._apply(Rule.of(fdr, fwer, fdp, confidence, correction))
-
-    def _apply(self, rule: Rule) -> Selection:
+    def _apply(self, rule: Rule) -> SelectionData:
         run, tested = self._run, np.flatnonzero(self._run.tested)
         pvalues = self.pvalue[tested]
         inner = rules.inner_pvalues(pvalues, [run.members[k] for k in tested])
@@ -96,7 +71,7 @@ class Importance(Result):
         if run.similarity is not None:
             sentences.append(_NESTED.format(needs and f" that are {needs}"))
         notes = run.notes if mask.any() else (self._why_empty(rule), *run.notes)
-        return Selection(replace(run, notes=notes), self, rule, mask, " ".join(sentences), self.pvalue)
+        return SelectionData(replace(run, notes=notes), self, rule, mask, " ".join(sentences), self.pvalue)
 
     def _why_empty(self, rule: Rule) -> str:
         best, count = self._ranking()[0], int(self._run.tested.sum())

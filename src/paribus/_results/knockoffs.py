@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 
 from paribus._errors import InputError
-from paribus._multiplicity import knockoffs as rules
-from paribus._multiplicity import kopi
-from paribus._multiplicity.rule import Rule
+from paribus._inference import knockoff_filter as rules
+from paribus._inference import kopi
+from paribus._inference.rule import Rule
 from paribus._results.base import Result
-from paribus._results.selection import Selection
+from paribus._results.selection import SelectionData
 from paribus._types import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Knockoffs(Result):
-    """How far each variable beats a stand-in that is known not to matter."""
-
+class KnockoffData(Result):
     statistic: Floats
     """Draws by variables. Large and positive where a variable matters, of either sign where not, and 0 if untested."""
     _diagnostics: Mapping[str, float]
@@ -29,23 +27,7 @@ class Knockoffs(Result):
         """The p-value of each check that was made. A small one says that the error rate may not hold."""
         return dict(self._diagnostics)
 
-    def select(
-        self, *, fdr: float | None = None, fdp: float | None = None, confidence: float | None = None
-    ) -> Selection:
-        """Select variables at one error rate, without recomputing. The default is `fdr=0.1`.
-
-        Parameters
-        ----------
-        fdr
-            The expected share of false discoveries: by the knockoff threshold, or for several draws by their
-            averaged e-values. Fewer than 1 / `fdr` variables are never selected.
-        fdp, confidence
-            A share of false discoveries that is not exceeded with this confidence (0.9 by default): by the bound of
-            Katsevich and Ramdas, or for several draws by KOPI.
-        """
-        return self._apply(Rule.of(fdr=fdr, fdp=fdp, confidence=confidence))
-
-    def _apply(self, rule: Rule) -> Selection:
+    def _apply(self, rule: Rule) -> SelectionData:
         if rule.rate == "fwer":
             raise InputError("Knockoffs control fdr or fdp, not fwer; for that use paribus.select.")
         if rule.correction != "bh":
@@ -62,7 +44,7 @@ class Knockoffs(Result):
             f"{method} holds the {rule.promise}, approximately, over {statistics.shape[1]} variables. {run.assumptions}"
         )
         notes = run.notes if mask.any() else (self._why_empty(rule), *run.notes)
-        return Selection(replace(run, notes=notes), self, rule, mask, guarantee, None, alone.mean(0), thresholds)
+        return SelectionData(replace(run, notes=notes), self, rule, mask, guarantee, None, alone.mean(0), thresholds)
 
     def _why_empty(self, rule: Rule) -> str:
         unavoidable = 1 if rule.confidence is None else max(float(rules.false_bound(0, rule.confidence)), rule.level)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from paribus._multiplicity.rule import Rule
+from paribus._inference.rule import Rule
 from paribus._results.base import Result
 from paribus._types import Bools, Floats, Name
 
@@ -13,7 +13,7 @@ from paribus._types import Bools, Floats, Name
 class Evidence(Protocol):
     """What a selection was made from: an `Importance` or a `Knockoffs`."""
 
-    def _apply(self, rule: Rule) -> "Selection": ...
+    def _apply(self, rule: Rule) -> "SelectionData": ...
 
     def _columns(self) -> dict[str, Any]: ...
 
@@ -22,9 +22,7 @@ class Evidence(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Result):
-    """The variables that matter, with the error rate that the list is held to."""
-
+class SelectionData(Result):
     _evidence: Evidence
     _rule: Rule
     mask: Bools
@@ -42,18 +40,6 @@ class Selection(Result):
     def selected(self) -> list[Name]:
         """The selected names, in the order of `names`."""
         return [self._run.names[k] for k in np.flatnonzero(self.mask)]
-
-    def select(
-        self,
-        *,
-        fdr: float | None = None,
-        fwer: float | None = None,
-        fdp: float | None = None,
-        confidence: float | None = None,
-        correction: str = "bh",
-    ) -> "Selection":
-        """The same evidence at another error rate, without recomputing. See `Importance.select`."""
-        return self._evidence._apply(Rule.of(fdr, fwer, fdp, confidence, correction))
 
     def _columns(self) -> dict[str, Any]:
         frequency = {} if self.frequency is None else {"frequency": self.frequency}

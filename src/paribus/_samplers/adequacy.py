@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from paribus._regression.dictionary import Dictionary
-from paribus._regression.search import Search
+from paribus._basis.dictionary import Dictionary
+from paribus._basis.search import Search
 from paribus._samplers.protocol import Law
 from paribus._types import Ints
 

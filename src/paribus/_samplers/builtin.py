@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from paribus._basis.dictionary import Dictionary
 from paribus._parallel import Workers
-from paribus._regression.dictionary import Dictionary
 from paribus._samplers.adequacy import still_depends
 from paribus._samplers.flexible import refine, with_terms
 from paribus._samplers.gaps import held_at_gaps

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from paribus._basis.dictionary import Dictionary, Kind
 from paribus._errors import InputError, first_line
-from paribus._regression.dictionary import Dictionary, Kind
 from paribus._samplers.adequacy import still_depends
 from paribus._samplers.flexible import observed_weights
 from paribus._samplers.laws import build_law, target_slots

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from paribus._basis.dictionary import Dictionary
+from paribus._data.sampling import Sampling
 from paribus._errors import InputError
-from paribus._regression.dictionary import Dictionary
 from paribus._samplers.adequacy import still_depends
 from paribus._samplers.donors import Copy, DonorLaw, Donors
 from paribus._samplers.laws import target_slots
 from paribus._samplers.protocol import ConditionalSampler, Law
 from paribus._seeds import Seeds
-from paribus._table.sampling import Sampling
 from paribus._types import Floats, Ints
 
 _QUADRATURE_DRAWS = 32

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from paribus._basis.dictionary import Dictionary
+from paribus._data.problem import Problem
 from paribus._errors import listing
 from paribus._parallel import Workers
-from paribus._regression.dictionary import Dictionary
 from paribus._samplers.builtin import fit_laws
 from paribus._samplers.estimators import Estimators
 from paribus._samplers.external import fit_external_block
@@ -17,7 +18,6 @@ from paribus._samplers.flexible import refine
 from paribus._samplers.neighbours import Neighbourhoods
 from paribus._samplers.protocol import ConditionalSampler, Law
 from paribus._seeds import Seeds
-from paribus._table.problem import Problem
 from paribus._types import Floats, Ints
 
 _BLOCK_CELLS = 250_000
@@ -75,13 +75,12 @@ class Sampler:
         """The strong factors that the columns share, on the labelled rows: (factors, rows)."""
         return self._neighbourhoods.spectrum.factors[:, : len(self._problem.table.values)]
 
-    def notes(self, problem: Problem) -> list[str]:
-        """On the laws fitted so far, by the names they have in `problem`."""
-        determined, doubtful = [], []
-        for name, columns in zip(problem.features.names, problem.drawn_columns, strict=True):
-            if (fitted := self._fitted.get(tuple(columns.tolist()))) is not None:
-                determined += [name] * (len(fitted[0].residuals) == 0)
-                doubtful += [name] * fitted[1]
+    def notes(self, problem: Problem, features: Iterable[int]) -> list[str]:
+        """On the laws of these features of `problem`."""
+        determined, doubtful, features = [], [], sorted(set(features))
+        for k, law in zip(features, self.laws(problem.drawn_columns[k] for k in features), strict=True):
+            determined += [problem.features.names[k]] * (len(law.residuals) == 0)
+            doubtful += [problem.features.names[k]] * self._fitted[tuple(problem.drawn_columns[k].tolist())][1]
         findings = {
             "These are exact functions of the other columns, so they cannot matter given them; test each as a group "
             "with the columns that fix it: {}.": determined,

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
-from paribus._regression.dictionary import Dictionary, Kind, Term
-from paribus._regression.least_squares import LeastSquares
-from paribus._regression.search import Search
+from paribus._basis.dictionary import Dictionary, Kind, Term
+from paribus._basis.least_squares import LeastSquares
+from paribus._basis.search import Search
 from paribus._samplers.neighbours import SlotFit
 from paribus._types import Floats, Ints
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from paribus._regression.dictionary import Dictionary, Kind
+from paribus._basis.dictionary import Dictionary, Kind
 from paribus._samplers.donors import DonorLaw
 from paribus._samplers.neighbours import SlotFit
 from paribus._types import Ints

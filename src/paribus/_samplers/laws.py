@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from paribus._regression.dictionary import Dictionary, Kind
-from paribus._regression.logistic import Logistic
+from paribus._basis.dictionary import Dictionary, Kind
+from paribus._basis.logistic import Logistic
 from paribus._samplers.donors import Copy, DonorLaw, Donors, Shift
 from paribus._samplers.flexible import design_of, observed_weights
 from paribus._samplers.neighbours import SlotFit

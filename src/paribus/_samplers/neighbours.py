@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from paribus._regression.dictionary import Dictionary, Term
-from paribus._regression.least_squares import HIGHEST_LEVERAGE, LeastSquares
-from paribus._regression.spectrum import Spectrum
-from paribus._regression.stepwise import Greedy, forward_batch
+from paribus._basis.dictionary import Dictionary, Term
+from paribus._basis.least_squares import HIGHEST_LEVERAGE, LeastSquares
+from paribus._basis.spectrum import Spectrum
+from paribus._basis.stepwise import Greedy, forward_batch
 from paribus._types import Bools, Floats, Ints
 
 _NEIGHBOURS = 8

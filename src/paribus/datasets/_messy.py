@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, ndtri
 
-from paribus._table.frames import make_frame
+from paribus._data.frames import make_frame
 from paribus.datasets._simulation import Rng, Simulation, chain, choose, planted, standardised
 
 

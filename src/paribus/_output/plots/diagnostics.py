@@ -9,8 +9,8 @@ from paribus._output import findings
 from paribus._output.plots.marks import BLUE, GREY, INK, ORANGE, VERBATIM, Plot, label_rows, split_by_selection
 from paribus._output.text import counted, printable
 from paribus._results.base import Result, Traces
-from paribus._results.importance import Importance
-from paribus._results.selection import Selection
+from paribus._results.importance import ImportanceData
+from paribus._results.selection import SelectionData
 from paribus._types import Floats, Name
 
 _LOSS_ROWS = 15
@@ -18,11 +18,11 @@ _LOSS_ROWS = 15
 
 def null(result: Result) -> Plot:
     evidence = findings.evidence_of(result)
-    if isinstance(evidence, Importance):
+    if isinstance(evidence, ImportanceData):
         return _pvalues(result, evidence.pvalue)
     # Draws share the original columns, so pooling them would count each chance effect many times.
     statistics = evidence.statistic[0, result._run.tested & ~findings.chosen(result)]
-    which = "unselected" if isinstance(result, Selection) else "all"
+    which = "unselected" if isinstance(result, SelectionData) else "all"
 
     def draw(ax: Axes) -> None:
         _mirrored_histogram(ax, statistics, "statistics", "knockoff statistic")
@@ -44,7 +44,7 @@ def _pvalues(result: Result, pvalues: Floats) -> Plot:
     def draw(ax: Axes) -> None:
         edges = np.linspace(0, 1, 21 if len(pvalues) > 100 else 11)
         stacked = np.zeros(len(edges) - 1)
-        for side, colour, label in reversed(list(split_by_selection(marked, isinstance(result, Selection)))):
+        for side, colour, label in reversed(list(split_by_selection(marked, isinstance(result, SelectionData)))):
             counts = np.histogram(pvalues[side & shown], edges)[0]
             ax.bar(edges[:-1], counts, edges[1], stacked, align="edge", color=colour, edgecolor="white", label=label)
             stacked = stacked + counts
@@ -101,7 +101,7 @@ def losses(result: Result, row: int | None = None) -> Plot:
 
     def draw(ax: Axes) -> None:
         ax.axvline(original, color=ORANGE, linestyle="--", linewidth=1.2, label="original loss")
-        for side, colour, label in split_by_selection(marked, isinstance(result, Selection)):
+        for side, colour, label in split_by_selection(marked, isinstance(result, SelectionData)):
             ax.hlines(np.flatnonzero(side), original, perturbed[side], color=colour, linewidth=1)
             ax.plot(perturbed[side], np.flatnonzero(side), "o", color=colour, markersize=5, label=label)
         label_rows(ax, result, features, marked)

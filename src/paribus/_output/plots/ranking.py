@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from paribus._output import findings
 from paribus._output.plots.marks import INK, ORANGE, VERBATIM, Plot, label_rows, split_by_selection
 from paribus._results.base import Result
-from paribus._results.importance import Importance
-from paribus._results.selection import Selection
+from paribus._results.importance import ImportanceData
+from paribus._results.selection import SelectionData
 
 _FEWEST_NAMED, _MOST_NAMED = 20, 40
 
@@ -16,9 +16,9 @@ def ranking(result: Result) -> Plot:
     evidence, marked, is_selection = (
         findings.evidence_of(result),
         findings.chosen(result),
-        isinstance(result, Selection),
+        isinstance(result, SelectionData),
     )
-    if isinstance(evidence, Importance):
+    if isinstance(evidence, ImportanceData):
         centre, (low, high) = evidence.estimate, evidence.confidence_interval()
         caption = "Estimates with 95% intervals, each for one variable on its own."
         if is_selection and findings.has_found_groups(result):
@@ -32,7 +32,7 @@ def ranking(result: Result) -> Plot:
     count += len(order) == count + 1
     named, rest = order[:count], order[count:]
     named = named[np.lexsort([-centre[named], ~marked[named]])]
-    thresholds = result._thresholds if isinstance(result, Selection) else None
+    thresholds = result._thresholds if isinstance(result, SelectionData) else None
 
     def draw(ax: Axes) -> None:
         ax.axvline(0, color=INK, linewidth=0.6)

@@ -47,7 +47,7 @@ def tree(result: Result) -> Plot:
             for child in children[node]:
                 corner = similarity[[child, node, node]], [height[child], height[child], height[node]]
                 ax.plot(*corner, color=BLUE if node in reported else GREY, linewidth=2 if node in reported else 1)
-        # Knockoffs test only the outermost groups, which then have no branches.
+        # KnockoffData test only the outermost groups, which then have no branches.
         for leaf in leaves:
             ax.plot([1, similarity[leaf]], [height[leaf]] * 2, color=BLUE if leaf in reported else GREY)
         if found := [node for node in nodes if marked[node]]:

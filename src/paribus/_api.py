@@ -1,0 +1,331 @@
+"""The three public functions, each a short recipe over the methods."""
+
+from typing import Any
+
+import numpy as np
+
+from paribus._data.features import FeatureChoice
+from paribus._data.splits import is_prefit
+from paribus._errors import InputError, check_choice, check_count
+from paribus._families.losses import LossChoice
+from paribus._inference.combination import combine
+from paribus._inference.means import Estimates, degrees_of_freedom, mean
+from paribus._inference.rule import Rule
+from paribus._methods.cpi import permutation_importance
+from paribus._methods.gcm import residual_products
+from paribus._methods.knockoffs.choose import check_arguments, knockoff_statistics, with_disjoint_groups
+from paribus._methods.loco import loco
+from paribus._methods.nuisances import Nuisances
+from paribus._methods.stand_ins import hidden_variables
+from paribus._models.crossfit import CrossFit
+from paribus._output.results import Importance, Knockoffs, Selection, public
+from paribus._record import loss_of_mean, record
+from paribus._results.base import Run
+from paribus._seeds import RandomSource
+
+METHODS = ("robust-cpi", "half-cpi", "cpi", "loco", "pfi")
+
+# The variance that the draws add falls as one over their number. `select` leans less on them.
+_IMPORTANCE_DRAWS, _SELECT_DRAWS = 50, 20
+
+_NULL = "A variable is null when it is independent of the outcome given all other columns."
+_ASSUMPTIONS = {
+    "loco": f"{_NULL} The p-values are large-sample ones, and need the model to come close to the best "
+    "prediction both with and without each variable.",
+    "pfi": "A discovery here means only that this fitted model relies on the variable. Nothing is guaranteed about "
+    "whether it matters given the other columns: a null column that is correlated with a real one is often selected.",
+}
+_SAMPLER_ASSUMPTION = (
+    f"{_NULL} The p-values are large-sample ones. They hold for any model, provided the sampler's draws "
+    "follow each variable's distribution given the others."
+)
+_SELECT_ASSUMPTION = (
+    f"{_NULL} The p-values are large-sample ones. They need the sampler to get each variable's "
+    "distribution given the others about right, and a good model of the outcome makes up for some of its error."
+)
+
+
+def select(
+    X: Any,
+    y: Any,
+    *,
+    model: Any = None,
+    fdr: float = 0.1,
+    correction: str = "bh",
+    cv: Any = 5,
+    sampler: Any = None,
+    features: FeatureChoice = None,
+    clusters: Any = None,
+    sample_weight: Any = None,
+    unlabeled: Any = None,
+    task: str = "auto",
+    rng: RandomSource = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Selection:
+    """Find the variables that matter for `y` given all the others, at a stated false discovery rate.
+
+    Each variable gets three tests: of a linear and of a curved trace in the outcome, by the product of the two
+    residuals given the other columns, and of any use to the built-in model, by conditional permutation importance.
+    Its p-value is the least of p_test / share_test, with shares that sum to 1. Benjamini–Hochberg then selects.
+
+    Parameters
+    ----------
+    X
+        A NumPy array, or a pandas or polars frame. Labels, dates and missing cells are fine.
+    y
+        One number or class label for each row. Rows without one are left out, with a note.
+    model
+        A scikit-learn-compatible estimator or pipeline. It alone is then tested, by conditional permutation importance.
+    fdr
+        The expected share of false discoveries among those selected.
+    correction
+        "bh", or "by" for Benjamini–Yekutieli, which allows any dependence between the p-values and finds less.
+    cv
+        How rows are held out from the model; see `importance`.
+    sampler
+        In place of the built-in sampler: a scikit-learn regressor, a (regressor, classifier) pair, or an object with
+        a `draw_conditional(X, columns, n_draws, rng)` method.
+    features
+        A list of the columns to test, the rest being only adjusted for; a mapping from group names to columns; or
+        "auto", to report strongly correlated columns as groups where they cannot be told apart.
+    clusters
+        A label for each row, such as the patient. Clusters, not rows, are then the independent units.
+    sample_weight
+        A sampling weight for each row.
+    unlabeled
+        More rows of X, without an outcome, for the sampler.
+    task
+        "regression" or "classification". "auto" takes labels, and numbers with at most five different values, as
+        classes.
+    rng
+        A seed or a NumPy generator. The result records the seed.
+    n_jobs
+        Workers, as in joblib. The result does not depend on it.
+    progress
+        Whether long work shows a progress bar. By default it does on a terminal.
+
+    References
+    ----------
+    Shah and Peters (2020), The Hardness of Conditional Independence Testing and the Generalised Covariance Measure.
+    Liu, Katsevich, Janson and Ramdas (2022), Fast and Powerful Conditional Randomization Testing via Distillation.
+
+    Examples
+    --------
+    >>> import paribus
+    >>> data = paribus.datasets.simulate("linear", n=300, p=30, rng=1)
+    >>> paribus.select(data.X, data.y, fdr=0.05, rng=0).selected
+    [0, 1, 2, 3, 4]
+    """
+    rule = Rule.of(fdr=fdr, correction=correction)
+    _check_prefit(model, cv)
+    nuisances = Nuisances.of(
+        X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+    )
+    if model is not None:
+        found = _model_importance(nuisances, "select", "robust-cpi", cv, "auto", _IMPORTANCE_DRAWS, features is None)
+        return public(found._apply(rule))
+    products = residual_products(nuisances)
+    fit = nuisances.cross_fit(nuisances.splits(cv), _SELECT_DRAWS)
+    permuted = permutation_importance(nuisances, fit, "robust-cpi")
+    modelled, tested = permuted.values, nuisances.problem.features.tested
+    pvalue = np.ones(len(tested))
+    pvalue[tested] = combine(np.vstack([products.values.pvalue, modelled.pvalue])[:, tested])
+
+    # All three understate the Sobol index by what they miss, so the one that surely explains most is reported.
+    explained, root_error = products.values.explained, products.values.root_error
+    surely = (np.sqrt(explained) - 2 * root_error).clip(0) ** 2
+    best = np.vstack([surely, modelled.estimate - 2 * modelled.std_error]).argmax(0)
+    effect = np.choose(best, [*explained, modelled.estimate])
+    root_error = np.choose(best, [*root_error, 0.0])
+    # The effect is on the outcome's own scale, where a few outliers can feign what the tests do not confirm.
+    root_error = np.where(
+        (best < 2) & (pvalue > 0.05), np.maximum(root_error, np.sqrt(effect.clip(0)) / 1.9), root_error
+    )
+    std_error = np.where(best == 2, modelled.std_error, root_error * np.sqrt(4 * effect.clip(0) + 2 * root_error**2))
+
+    notes = hidden_variables(nuisances, pvalue < rule.level / np.sqrt(len(pvalue))) if features is None else []
+    run = record(nuisances, "select", "residual products and cpi", _SELECT_ASSUMPTION, fit, [products, permuted], notes)
+    return public(_result(nuisances, run, fit, Estimates(effect, std_error, pvalue, root_error), True)._apply(rule))
+
+
+def importance(
+    X: Any,
+    y: Any,
+    *,
+    model: Any = None,
+    method: str = "robust-cpi",
+    cv: Any = 5,
+    loss: LossChoice = "auto",
+    sampler: Any = None,
+    n_draws: int | None = None,
+    features: FeatureChoice = None,
+    clusters: Any = None,
+    sample_weight: Any = None,
+    unlabeled: Any = None,
+    task: str = "auto",
+    rng: RandomSource = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Importance:
+    """Estimate how much each variable matters, with an interval and a p-value.
+
+    The target is the total Sobol index, E[(y − E[y | all columns but j])²] − E[(y − E[y | all columns])²]: the
+    variance of the outcome that only variable j explains. Every loss is taken on rows the model was not fitted on.
+
+    Parameters
+    ----------
+    X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+        As for `select`.
+    method
+        With K = `n_draws` draws of the variable given the others, each less the original loss:
+        "robust-cpi", K/(K+1) times the loss of the mean prediction; "cpi", the mean loss, which is twice the index;
+        "half-cpi", half of that. "loco" refits the model without the variable. "pfi" shuffles it, which measures the
+        model's reliance on it and not whether it matters given the others.
+    cv
+        A number of folds, a share of rows to hold out once, a scikit-learn splitter, (train, test) index pairs, or
+        "prefit": the model is fitted already, and has not seen these rows.
+    loss
+        "squared", "absolute", "brier", "log_loss", or a function of (y_true, y_pred) that gives one value a row.
+        "auto" is squared loss for a number and the Brier score for classes, the two that give a Sobol index.
+    n_draws
+        Draws for each row, 50 by default. For "robust-cpi" this is the calibration size.
+
+    References
+    ----------
+    Reyero Lobo (2024), Statistical Inference for Variable Importance in High-Dimensional and Highly Correlated
+    Settings. Chamma, Engemann and Thirion (2023), Statistically Valid Variable Importance Assessment through
+    Conditional Permutations.
+
+    Examples
+    --------
+    >>> import paribus
+    >>> data = paribus.datasets.simulate("linear", p=20, rng=0)
+    >>> result = paribus.importance(data.X, data.y, rng=0)
+    >>> int(result.estimate.argmax()), result.select(fwer=0.05).selected
+    (4, [0, 1, 2, 3, 4])
+    """
+    _check_combination(method, model, cv, sampler, n_draws, unlabeled)
+    nuisances = Nuisances.of(
+        X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+    )
+    draws = 0 if method == "loco" else n_draws or _IMPORTANCE_DRAWS
+    return _model_importance(nuisances, "importance", method, cv, loss, draws, features is None)
+
+
+def knockoffs(
+    X: Any,
+    y: Any,
+    *,
+    method: str = "cpi",
+    model: Any = None,
+    sampler: Any = None,
+    n_draws: int | None = None,
+    cv: Any = "auto",
+    features: FeatureChoice = None,
+    clusters: Any = None,
+    sample_weight: Any = None,
+    unlabeled: Any = None,
+    task: str = "auto",
+    rng: RandomSource = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Knockoffs:
+    """Compare each variable with a stand-in that cannot matter, to select with `.select(fdr=...)`.
+
+    A variable's statistic W is large and positive if it matters, and as likely negative as positive if not. One draw
+    selects W ≥ t, for the smallest t with (1 + #{W ≤ −t}) / #{W ≥ t} ≤ fdr; several draws are combined by their
+    e-values. Neither can select fewer than 1 / fdr variables, so for a handful of real ones use `select`.
+
+    Parameters
+    ----------
+    X, y
+        As in `select`.
+    method
+        "cpi": W is the loss with the variable drawn given the others, less the loss with the variable itself.
+        "lasso": W = |β| − |β̃|, from a linear, logistic or multinomial lasso on the columns and their knockoffs.
+        "shapley": W is the held-out loss with the knockoff less that with the variable, averaged over the ways of
+        giving each other variable its own value or its knockoff.
+    model
+        For "cpi" and "shapley", a scikit-learn-compatible estimator in place of the built-in model.
+    sampler
+        For "cpi", a conditional sampler as in `select`. Otherwise "sequential", for any column types; a regressor or
+        (regressor, classifier) pair to make sequential knockoffs with; "gaussian"; a `GaussianKnockoffs`; or an object
+        with a `draw_knockoffs(X, rng)` method. The default is "gaussian" if X looks normal, and else "sequential".
+    n_draws
+        The rows of `statistic`. More draws depend less on the seed, and select more cautiously. The default is 20 for
+        "cpi" on all rows, 1 for "lasso", and otherwise one for each split.
+    cv
+        A share of rows to hold out, a number of folds, a splitter, index pairs or "prefit"; each split makes a draw of
+        its own. "auto" holds out 0.3, except for "cpi" with the built-in model and no clusters: that is refitted on all
+        rows with the variable and with each stand-in, and W is the larger fall in loss, signed by the winner.
+    features
+        A list of the columns to test, the rest being only adjusted for; a mapping from group names to columns; or
+        "auto", to test strongly correlated columns as groups.
+    clusters
+        A label for each row, such as the patient. Only "cpi" takes them.
+    sample_weight, unlabeled, task, rng, n_jobs, progress
+        As in `select`.
+
+    References
+    ----------
+    Candès, Fan, Janson and Lv (2018), Panning for Gold: Model-X Knockoffs for High-Dimensional Controlled Variable
+    Selection.
+
+    Examples
+    --------
+    >>> import paribus
+    >>> data = paribus.datasets.simulate("linear", n=300, p=20, rng=1)
+    >>> paribus.knockoffs(data.X, data.y, rng=0).select(fdr=0.2).selected
+    [0, 1, 2, 3, 4]
+    """
+    check_arguments(method, model, sampler, n_draws, cv)
+    _check_prefit(model, cv)
+    conditional = sampler if method == "cpi" else None
+    nuisances = Nuisances.of(
+        X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+    )
+    nuisances = with_disjoint_groups(nuisances)
+    found, fit, assumptions = knockoff_statistics(nuisances, method, sampler, cv, n_draws)
+    stand_clear = (found.values > -found.values.min(1, keepdims=True)).mean(0) >= 0.5
+    notes = hidden_variables(nuisances, stand_clear) if features is None else []
+    run = record(nuisances, "knockoffs", method, f"{_NULL} {assumptions}", fit, [found], notes)
+    return Knockoffs(run, found.values, found.checks)
+
+
+def _model_importance(
+    nuisances: Nuisances, procedure: str, method: str, cv: Any, loss: LossChoice, draws: int, is_ungrouped: bool
+) -> Importance:
+    fit = nuisances.cross_fit(nuisances.splits(cv), draws, loss)
+    found = loco(nuisances, fit) if method == "loco" else permutation_importance(nuisances, fit, method)
+    notes, pvalue = [], found.values.pvalue
+    if method != "pfi" and not fit.loss.is_quadratic:
+        notes.append(f"With the loss {fit.loss.name!r}, the estimates are not Sobol indices.")
+    if method != "pfi" and is_ungrouped:
+        notes += hidden_variables(nuisances, pvalue < 0.05 / np.sqrt(len(pvalue)))
+    run = record(nuisances, procedure, method, _ASSUMPTIONS.get(method, _SAMPLER_ASSUMPTION), fit, [found], notes)
+    return _result(nuisances, run, fit, found.values, fit.loss.is_quadratic and method not in ("cpi", "pfi"))
+
+
+def _result(nuisances: Nuisances, run: Run, fit: CrossFit, found: Estimates, is_sobol: bool) -> Importance:
+    whole = float(mean(loss_of_mean(nuisances, fit.loss), nuisances.problem.sampling))
+    freedom = degrees_of_freedom(fit.sampling)
+    return Importance(run, found.estimate, found.std_error, found.pvalue, is_sobol, whole, freedom, found.root_error)
+
+
+def _check_combination(method: str, model: Any, cv: Any, sampler: Any, n_draws: int | None, unlabeled: Any) -> None:
+    check_choice("method", method, METHODS)
+    _check_prefit(model, cv)
+    if n_draws is not None:
+        check_count("n_draws", n_draws)
+    if method == "loco" and is_prefit(cv):
+        raise InputError("LOCO refits the model without each variable, so it cannot use cv='prefit'.")
+    if method == "loco" and n_draws is not None:
+        raise InputError("LOCO makes no draws, so n_draws (--draws) does not apply.")
+    if method in ("loco", "pfi") and (sampler is not None or unlabeled is not None):
+        raise InputError(f"The method {method!r} uses no conditional sampler, so sampler and unlabeled do not apply.")
+
+
+def _check_prefit(model: Any, cv: Any) -> None:
+    if is_prefit(cv) and model is None:
+        raise InputError("cv='prefit' needs a fitted model; pass it as model.")

@@ -1,0 +1,1 @@
+"""From files and frames to one checked table, and its splits."""

@@ -1,0 +1,72 @@
+"""The cells of CSV, TSV and other delimited text, plain or gzipped."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, tee
+from pathlib import Path
+
+from paribus._data.files.grid import MARGIN, Grid, check_size_so_far, make_grid
+from paribus._errors import InputError
+
+_SAMPLE_CHARACTERS = 2_000_000
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])("[^"]*")+')
+
+
+def read_delimited(path: Path, encoding: str) -> Grid:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding=encoding) as text:
+            sample = [line for line in text.readlines(_SAMPLE_CHARACTERS)[:MARGIN] if line.strip()]
+            declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0], re.IGNORECASE) if sample else None
+            # Blanking quoted cells, unlike parsing them, needs no separator.
+            sample = _QUOTED_CELL.sub("_", "".join(sample)).splitlines()
+            separator = declared[1] if declared else _find_separator(sample)
+            # Counting lines is far quicker than splitting them, and holds nothing in memory.
+            width, line_count = _usual_width(sample, separator)[0], 0
+            text.seek(0)
+            while chunk := text.read(_SAMPLE_CHARACTERS):
+                line_count += chunk.count("\n")
+                check_size_so_far(line_count, width)
+            text.seek(0)
+            return make_grid(islice(_records(text, separator), 1 if declared else 0, None), separator)
+    except UnicodeError:
+        raise InputError(
+            f"{path.name!r} is not {encoding.removesuffix('-sig')} text; name its encoding with --encoding, "
+            "such as cp1252 for a CSV file from Excel on Windows, or utf-16."
+        ) from None
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is not a known text encoding; try utf-8 or cp1252.") from None
+    except (EOFError, zlib.error):
+        raise InputError(f"{path.name!r} is a damaged or incomplete gzip file.") from None
+
+
+def _find_separator(sample: list[str]) -> str:
+    # The comma comes last, to lose ties: it also turns up within numbers and names.
+    agreeing = {separator: _usual_width(sample, separator)[1] for separator in "\t;|,"}
+    best = max(agreeing, key=agreeing.__getitem__)
+    return " " if _usual_width(sample, " ")[1] > max(2 * agreeing[best], len(sample) / 2) else best
+
+
+def _usual_width(sample: list[str], separator: str) -> tuple[int, int]:
+    """The commonest number of cells among lines that have several, and how many lines have it."""
+    counts = (len(line.split()) if separator == " " else line.count(separator) + 1 for line in sample)
+    return max(Counter(n for n in counts if n > 1).items(), key=lambda item: item[::-1], default=(1, 0))
+
+
+def _records(text: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    text, raw = tee(text)
+    reader, line = csv.reader(text, delimiter=separator, skipinitialspace=True), 1
+    try:
+        for row in reader:
+            spanned = list(islice(raw, reader.line_num - line + 1))
+            if len(spanned) > 1:
+                # Lenient parsing allows padding after a quote, but lets a stray quote swallow the rows below it.
+                list(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"A cell on line {line} opens a quote that is not closed, or is far too long.") from None

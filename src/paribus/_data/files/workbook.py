@@ -1,0 +1,60 @@
+"""The cells of one sheet of an Excel workbook."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import openpyxl
+
+from paribus._data.files.grid import Grid, check_size_so_far, make_grid
+from paribus._data.files.notes import Notes
+from paribus._errors import InputError, listing
+
+_FEWEST_BYTES_A_CELL = 15
+
+
+def read_workbook(path: Path, sheet: str | None, decimal: str | None, notes: Notes) -> Grid:
+    # openpyxl warns of styles and extensions that it skips, which do not affect values.
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            most_cells = sum(part.file_size for part in ZipFile(file).infolist()) // _FEWEST_BYTES_A_CELL
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+                declared = {page.title: (page.max_row or 0, page.max_column or 1) for page in book.worksheets}
+                page = _choose_sheet(book, sheet, notes)
+                # Formatting alone can stretch a sheet's declared size, so the file must also be large enough for it.
+                rows, columns = declared[page.title]
+                check_size_so_far(min(rows, most_cells // columns), columns)
+                return make_grid(_rows(page, decimal or "."), None)
+        except InputError:
+            raise
+        except Exception:  # Damage surfaces as any of a dozen ZIP, XML and lookup errors.
+            raise InputError(f"{path.name!r} is damaged, password-protected or not an .xlsx workbook.") from None
+
+
+def _choose_sheet(book: Any, sheet: str | None, notes: Notes) -> Any:
+    pages = {page.title: page for page in book.worksheets}
+    if sheet is not None:
+        if sheet not in pages:
+            raise InputError(f"The workbook has no sheet {sheet!r}; its sheets are {listing(pages, 10)}.")
+        return pages[sheet]
+    used = [title for title, page in pages.items() if any(row for _, row in _rows(page, "."))]
+    visible = [title for title in used if pages[title].sheet_state == "visible"] or used
+    if len(visible) > 1:
+        raise InputError(
+            f"The workbook has several sheets with data ({listing(visible, 10)}); choose one with --sheet."
+        )
+    if len(used) > 1:
+        notes.add(f"The sheet {visible[0]!r} was read; the others with data are hidden")
+    return pages[visible[0]] if visible else book.worksheets[0]
+
+
+def _rows(page: Any, decimal: str) -> Iterator[tuple[int, list[str]]]:
+    page.reset_dimensions()  # Some programs declare too small a size, which would cut the table short.
+    for number, values in enumerate(page.iter_rows(values_only=True), 1):
+        row = ["" if v is None else repr(v).replace(".", decimal) if isinstance(v, float) else str(v) for v in values]
+        while row and not row[-1]:
+            row.pop()
+        yield number, row

@@ -1,0 +1,163 @@
+"""All of the user's data, checked and ready for the statistics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from paribus._data.features import FeatureChoice, Features, locate, resolve_features
+from paribus._data.frames import Table, Vector, check_same_row_order, is_frame, read_table, read_vector
+from paribus._data.limits import MIN_CLUSTERS, MIN_ROWS, check_size
+from paribus._data.outcome import read_outcome_vector
+from paribus._data.sampling import Sampling
+from paribus._data.screening import screen_columns
+from paribus._errors import InputError, NothingToTestError, listing, unknown_column
+from paribus._types import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Problem:
+    table: Table
+    response: Vector
+    """The outcome as it was read, which a family interprets."""
+    sampling: Sampling
+    features: Features
+    active: Bools
+    """The columns that every test conditions on: all but constants and identifiers."""
+    unlabeled: Floats
+    """More rows for the sampler, laid out like `table.values`."""
+    kept: Bools
+    """Which of the user's rows are in `table`."""
+    notes: tuple[str, ...]
+
+    @cached_property
+    def categorical(self) -> Bools:
+        """The columns with three or more unordered levels. Two levels are as good as a number."""
+        mask = np.zeros(len(self.table.names), dtype=bool)
+        mask[[j for j, levels in self.table.levels.items() if len(levels) > 2]] = True
+        return mask
+
+    @cached_property
+    def drawn_columns(self) -> list[Ints]:
+        """For each feature, the columns that a draw replaces: its active ones."""
+        return [columns[self.active[columns]] for columns in self.features.columns]
+
+    @cached_property
+    def tested_columns(self) -> tuple[Ints, list[Ints]]:
+        """The positions of the tested features, and the drawn columns of each."""
+        tested = np.flatnonzero(self.features.tested)
+        return tested, [self.drawn_columns[k] for k in tested]
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    *,
+    task: str = "auto",
+    features: FeatureChoice = None,
+    clusters: Any = None,
+    sample_weight: Any = None,
+    unlabeled: Any = None,
+) -> Problem:
+    table = read_table(X)
+    if not table.names:
+        raise InputError("X has no columns.")
+    _check_finite(table, "Column")
+    target = _aligned(read_outcome_vector(y, table, task), y, "y", X, table)
+    weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, X, table)
+    labels = None if clusters is None else _read_clusters(clusters, X, table)
+
+    notes = []
+    kept = np.ones(len(weights), dtype=bool)
+    for reason, dropped in (("without an outcome", np.isnan(target.values)), ("with weight 0", weights == 0)):
+        if dropped.any():
+            notes.append(f"{dropped.sum()} row(s) {reason} were left out.")
+            kept &= ~dropped
+    rows = np.flatnonzero(kept)
+    if len(rows) < MIN_ROWS:
+        raise NothingToTestError(
+            f"There are too few rows: {len(rows)} with an outcome, and at least {MIN_ROWS} are needed."
+        )
+    table = table if kept.all() else table.take(rows)
+    response = replace(target, values=target.values[rows])
+    sampling = Sampling.of(weights[rows], None if labels is None else labels[rows])
+    if sampling.n_units < MIN_CLUSTERS:
+        raise InputError(f"There are too few clusters: {sampling.n_units}, and at least {MIN_CLUSTERS} are needed.")
+
+    if (effective := len(rows) / np.mean(sampling.weights**2)) < MIN_CLUSTERS:
+        raise InputError(
+            f"The weights are so unequal that the rows are worth only {effective:.1f}, and at least {MIN_CLUSTERS} are "
+            "needed; trim the largest."
+        )
+
+    groups = locate(features, table.names)
+    requested = {j for columns in (groups or {}).values() for j in columns}
+    screening = screen_columns(table, requested, has_clusters=clusters is not None)
+    resolved, feature_notes = resolve_features(groups, isinstance(features, Mapping), table.names, screening)
+    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active)
+    notes += screening.notes + feature_notes + extra_notes
+    return Problem(table, response, sampling, resolved, screening.active, extra, kept, tuple(notes))
+
+
+def _aligned(vector: Vector, source: Any, what: str, X: Any, table: Table) -> Vector:
+    if len(vector.values) != len(table.values):
+        raise InputError(f"{what} has {len(vector.values)} values, but X has {len(table.values)} rows.")
+    check_same_row_order(X, source, what)
+    return vector
+
+
+def _check_finite(table: Table, what: str) -> None:
+    infinite = np.isinf(table.values)
+    if infinite.any():
+        row, column = np.unravel_index(infinite.argmax(), infinite.shape)
+        raise InputError(
+            f"{what} {table.names[column]!r} is infinite in row {row + 1}; replace infinities or mark them as missing."
+        )
+
+
+def _read_weights(sample_weight: Any, X: Any, table: Table) -> Floats:
+    vector = _aligned(read_vector(sample_weight, "sample_weight"), sample_weight, "sample_weight", X, table)
+    if vector.levels is not None or vector.is_date:
+        raise InputError("The weights must be numbers.")
+    for fault, rows in (("missing or infinite", ~np.isfinite(vector.values)), ("negative", vector.values < 0)):
+        if rows.any():
+            raise InputError(f"The weight of row {rows.argmax() + 1} is {fault}; weights must be 0 or more.")
+    return vector.values
+
+
+def _read_clusters(clusters: Any, X: Any, table: Table) -> Floats:
+    labels = _aligned(read_vector(clusters, "clusters", as_labels=True), clusters, "clusters", X, table).values
+    if np.isnan(labels).any():
+        raise InputError(f"Row {np.isnan(labels).argmax() + 1} has no cluster; every row needs one.")
+    return labels
+
+
+def _read_unlabeled(unlabeled: Any, table: Table, active: Bools) -> tuple[Floats, list[str]]:
+    if unlabeled is None:
+        return table.values[:0], []
+    extra = read_table(unlabeled, "unlabeled")
+    check_size(len(table.values) + len(extra.values), len(table.names))
+    _check_finite(extra, "The unlabeled column")
+    by_name = is_frame(unlabeled)
+    positions = {name: j for j, name in enumerate(extra.names if by_name else table.names)}
+    if not by_name and len(extra.names) != len(table.names):
+        raise InputError(f"unlabeled has {len(extra.names)} columns, but X has {len(table.names)}.")
+    for name in table.names:
+        if name not in positions:
+            raise unknown_column("unlabeled rows' column", name, extra.names)
+    values = extra.values[:, [positions[name] for name in table.names]]
+    unseen = []
+    for j in np.flatnonzero(active).tolist():
+        theirs = extra.levels.get(positions[table.names[j]])
+        if (theirs is None) == (j in table.levels) and not np.isnan(values[:, j]).all():
+            raise InputError(f"The column {table.names[j]!r} holds labels in one of X and unlabeled, but not both.")
+        if theirs is not None:
+            ours = {label: code for code, label in enumerate(table.levels[j])}
+            recoded = np.array([ours.get(label, np.nan) for label in theirs] + [np.nan])
+            values[:, j] = recoded[np.nan_to_num(values[:, j], nan=-1).astype(int)]
+            if np.isnan(recoded[:-1]).any():
+                unseen.append(table.names[j])
+    notes = [f"Labels found only in the unlabeled rows were treated as missing: {listing(unseen)}."] if unseen else []
+    return values, notes

@@ -1,0 +1,106 @@
+"""Finding the columns that cannot be treated as ordinary variables."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from paribus._data.frames import Table
+from paribus._data.limits import MOST_LEVELS
+from paribus._errors import listing
+from paribus._types import Bools, Floats
+
+FEWEST_DIFFERENT_ROWS = 5
+
+# Not every name that ends in "index": a body mass index is a measurement.
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|pid|uid|uuid|rowid|row)|(row)?[\W_]?index|id[\W_].*|unnamed: 0"
+    r"|(patient|subject|participant|person|sample|record|case)[\W_]?(id|no|nr|num|number|index)?)|.*[a-z](ID|Id)"
+)
+_FEWEST_IDENTIFIERS = 10
+_MANY_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Screening:
+    active: Bools
+    """Columns that carry information, which every test conditions on."""
+    testable: Bools
+    copies: list[list[int]]
+    """Sets of columns that hold the same information."""
+    notes: list[str]
+
+
+def screen_columns(table: Table, requested: Collection[int], has_clusters: bool) -> Screening:
+    """`requested` columns were named by the user, and so are never taken for identifiers."""
+    constant, almost_constant, identifiers, repeating, incomplete = [], [], [], [], []
+    same: dict[int, list[int]] = defaultdict(list)
+    for j in range(len(table.names)):
+        column = np.ascontiguousarray(table.values[:, j])
+        observed = column[~np.isnan(column)]
+        ordered = np.sort(observed)
+        counts = np.diff(np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])))
+        if len(counts) < 2:
+            constant.append(j)
+        elif j not in requested and _is_identifier(table, j, ordered, len(counts)):
+            identifiers.append(j)
+            if len(counts) < 0.9 * len(observed):
+                repeating.append(j)
+        else:
+            same[_fingerprint(column, observed, ordered, j in table.levels)].append(j)
+            if len(observed) - counts.max() < FEWEST_DIFFERENT_ROWS:
+                almost_constant.append(j)
+            if j in table.levels and len(counts) > _MANY_LEVELS:
+                repeating.append(j)
+            if len(observed) < len(column):
+                incomplete.append(j)
+
+    active = np.ones(len(table.names), dtype=bool)
+    active[constant + identifiers] = False
+    testable = active.copy()
+    testable[almost_constant] = False
+    findings = {
+        "Left out as constant or empty: {}.": constant,
+        "Left out as identifiers, not measurements: {}.": identifiers,
+        f"Adjusted for but not tested alone, as fewer than {FEWEST_DIFFERENT_ROWS} rows differ from the rest: {{}}.": (
+            almost_constant
+        ),
+        "Dates and time spans were read as numbers of days: {}.": [j for j in sorted(table.dates) if active[j]],
+        "Rows with missing cells were kept; these columns are tested where they are observed: {}.": incomplete,
+        "The identifier {} repeats: if rows that share it belong together, the error rates do not hold until you "
+        "pass it as clusters (--cluster).": [] if has_clusters else repeating,
+    }
+    notes = [note.format(listing(table.names[j] for j in columns)) for note, columns in findings.items() if columns]
+    return Screening(active, testable, [columns for columns in same.values() if len(columns) > 1], notes)
+
+
+def _is_identifier(table: Table, j: int, ordered: Floats, distinct: int) -> bool:
+    if j in table.dates or distinct < _FEWEST_IDENTIFIERS:
+        return False
+    named = _IDENTIFIER_NAME.fullmatch(str(table.names[j])) is not None
+    if j in table.levels:
+        return named or distinct > len(ordered) / 2 or distinct > np.clip(len(ordered) / 4, _MANY_LEVELS, MOST_LEVELS)
+    if ordered[0] % 1 or (ordered % 1).any():
+        return False
+    # Row numbers run in order; the same numbers in any other order may be ranks.
+    return named or bool((np.diff(table.values[:, j]) == 1).all())
+
+
+def _fingerprint(column: Floats, observed: Floats, ordered: Floats, is_categorical: bool) -> int:
+    """Equal for columns that differ only in units, direction or the spelling of their labels."""
+    if is_categorical:
+        column = np.where(np.isnan(column), np.nan, _first_appearance(column))
+        canonical = column / np.nanmax(column)
+    else:
+        direction = np.sign(observed[np.argmax(observed != observed[0])] - observed[0])
+        canonical = direction * (column - observed[0]) / (ordered[-1] - ordered[0])
+    # An odd grid, so that simple fractions do not sit on the edge between two cells.
+    return hash(np.rint(np.where(np.isnan(canonical), 9, canonical) * 7_654_321.123).astype(np.int32).tobytes())
+
+
+def _first_appearance(codes: Floats) -> Floats:
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    first[np.isnan(codes[first])] = len(codes)
+    return np.argsort(np.argsort(first))[inverse].astype(float)

@@ -1,0 +1,34 @@
+"""From the outcome's values, the task and the model to a family."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier, is_regressor
+
+from paribus._data.frames import Vector
+from paribus._errors import InputError, check_choice
+from paribus._families import FAMILIES, family_of, tasks
+from paribus._families.family import Family
+
+
+def read_outcome(response: Vector, task: str, model: Any) -> Family:
+    check_choice("task", task, tasks())
+    if np.ptp(response.values) == 0:
+        only = response.values[:1] if response.levels is None else response.levels[response.values[:1].astype(int)]
+        raise InputError(f"The outcome has only one class or value, {only.tolist()[0]!r}, so nothing can explain it.")
+    suited = [each for each in FAMILIES if model is None or family_of(each).takes_classifiers == _classifies(model)]
+    if task not in ("auto", *suited):
+        raise InputError(f"The task is {task!r}, but the model is one for {suited[-1]}.")
+    is_guess = task == "auto" and model is None
+    if task == "auto":
+        task = next((each for each in suited if family_of(each).claims(response)), suited[-1])
+    return family_of(task).read(response, is_guess)
+
+
+def _classifies(model: Any) -> bool:
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        raise InputError(f"model must be a scikit-learn-compatible estimator, such as Ridge(), not {model!r}.")
+    if isinstance(model, BaseEstimator) and (is_classifier(model) or is_regressor(model)):
+        return bool(is_classifier(model))
+    # Also class Mine(BaseEstimator, ClassifierMixin), whose order of bases loses the tags.
+    return isinstance(model, ClassifierMixin) or hasattr(model, "predict_proba") or hasattr(model, "classes_")

@@ -1,0 +1,167 @@
+"""An outcome that is one of some unordered classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from paribus._basis.dictionary import Dictionary, Term
+from paribus._basis.lasso import logistic_lasso
+from paribus._basis.logistic import Logistic, softmax
+from paribus._basis.search import Search
+from paribus._data.frames import Vector
+from paribus._errors import InputError, listing
+from paribus._families.family import Family, whitened
+from paribus._families.losses import Loss, squared
+from paribus._types import Floats, Ints
+
+_MOST_NUMERIC_CLASSES = 5  # more values are usually a score, and lose most of their power as classes
+_MOST_CLASSES = 50  # more labels are usually an identifier, and a fit takes time as the cube of their number
+_SMALLEST_CLASS = 5  # a row for each of the default folds
+_RIDGE = 1.0  # a standard normal prior on each standardised slope
+_CLEARLY_CURVED = 0.25  # the share of a class explained, past which a straight line no longer follows the logistic
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Family):
+    """`values` are positions in `labels`."""
+
+    labels: np.ndarray = field(default_factory=lambda: np.arange(2))
+    """In order of first appearance, so that nothing depends on how they are spelled."""
+
+    task = "classification"
+    noun = "a class"
+    score_name = "Brier skill score"
+    takes_classifiers = True
+
+    @classmethod
+    def claims(cls, response: Vector) -> bool:
+        return response.levels is not None or len(np.unique(response.values)) <= _MOST_NUMERIC_CLASSES
+
+    @classmethod
+    def read(cls, response: Vector, is_guess: bool) -> Self:
+        distinct, first, codes, counts = np.unique_all(response.values)
+        labels = distinct if response.levels is None else response.levels[distinct.astype(int)]
+        if len(distinct) > _MOST_CLASSES:
+            raise InputError(
+                f"The outcome has {len(distinct)} different labels ({listing(labels.tolist(), 3)}), "
+                f"past the limit of {_MOST_CLASSES} classes."
+            )
+        if np.sort(counts)[-2] < _SMALLEST_CLASS:
+            raise InputError(f"The outcome needs at least two classes of {_SMALLEST_CLASS} rows or more.")
+        note = (
+            f"The outcome has only {len(distinct)} different numbers. They were treated as classes; set the task to "
+            "'regression' if they are in order, which finds more."
+        )
+        if response.levels is None and (labels == np.rint(labels)).all():
+            labels = labels.astype(np.int64)
+        order, is_doubtful = np.argsort(first), is_guess and response.levels is None and len(distinct) > 2
+        return cls(np.argsort(order)[codes].astype(float), (note,) * is_doubtful, labels[order])
+
+    @property
+    def matrix(self) -> Floats:
+        return np.eye(len(self.labels))[self.values.astype(int)]
+
+    @property
+    def scored(self) -> slice:
+        """With two classes, one residual is minus the other."""
+        return slice(1 if len(self.labels) == 2 else 0, None)
+
+    @property
+    def strata(self) -> Floats:
+        return self.matrix.T
+
+    def standardised(self, weights: Floats) -> Floats:
+        return whitened(self._present(weights)[:, 1:], weights)
+
+    def fit(self, design: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        logistic = Logistic(design, self.matrix, weights, _RIDGE)
+        return logistic.slopes, logistic.intercepts
+
+    def inverse_link(self, index: Floats) -> Floats:
+        return softmax(index)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+    def corrected(self, mean: Floats, correction: Floats) -> Floats:
+        # The floor keeps the log loss of a corrected row finite and moderate.
+        probabilities = (mean + (correction * [-1, 1] if correction.shape[-1] == 1 else correction)).clip(1e-3)
+        return probabilities / probabilities.sum(-1, keepdims=True)
+
+    def choose_terms(
+        self,
+        dictionary: Dictionary,
+        weights: Floats,
+        start: Sequence[Term] | None = None,
+        without: Sequence[int] | Ints = (),
+        base: Floats | None = None,
+    ) -> list[Term]:
+        """Several classes share one least squares search, and each is reweighted against the rest if that matters."""
+        classes, target = self._present(weights), self.standardised(weights)
+        if len(target) == 1:
+            return Family.choose_terms(Classes(classes[:, 1]), dictionary, weights, start, without, base)
+        search = Search(dictionary, weights)
+        terms = search.run(target, start=start or (), without=without, base=base, all_pairs=start is None)
+        errors = weights @ (classes - Logistic(dictionary.evaluate(terms), classes, weights, _RIDGE).probabilities) ** 2
+        if (errors > (1 - _CLEARLY_CURVED) * (weights @ (classes - weights @ classes / weights.sum()) ** 2)).all():
+            return terms
+        each = (Classes(one).choose_terms(dictionary, weights, terms, without, base) for one in classes.T)
+        return list(dict.fromkeys(term for own in each for term in own))
+
+    def lasso(self, design: Floats, weights: Floats, seed: int) -> Floats:
+        return logistic_lasso(design, self.matrix, weights, seed)
+
+    def named_loss(self, name: str, has_probabilities: bool) -> Loss:
+        if name == "absolute":
+            raise InputError("The loss 'absolute' needs a numeric outcome; for classes use 'brier' or 'log_loss'.")
+        if not has_probabilities and name != "auto":
+            raise InputError(f"The loss {name!r} needs class probabilities, but the model has no predict_proba.")
+        brier = squared if len(self.labels) == 2 else _brier
+        if not has_probabilities:
+            return Loss("misclassification", brier)
+        return Loss("log_loss", _log_loss) if name == "log_loss" else Loss("brier", brier, True)
+
+    def metric_arguments(self, target: Floats, predicted: Floats) -> tuple[Any, Any]:
+        """Labels, and probabilities in sorted order; for two, the greater's."""
+        order = np.argsort(self.labels)
+        return self.labels[target.argmax(1)], predicted[:, order[1] if len(order) == 2 else order]
+
+    def target_for(self, model: Any, train: Ints) -> np.ndarray:
+        return np.array(self._labels_for(model, train)[self.values[train].astype(int)].tolist())
+
+    def output_order(self, model: Any, train: Ints) -> Floats | None:
+        if not hasattr(model, "classes_"):
+            raise InputError("The classifier needs a classes_ attribute: its labels, in the order of predict_proba.")
+        known, labels = np.asarray(model.classes_).tolist(), self._labels_for(model, train).tolist()
+        order = np.array([[theirs == ours for ours in labels] for theirs in known], dtype=float)
+        if not order.any() or not (len(train) or order.any(0).all()):
+            unknown = [label for label in labels if label not in known]
+            raise InputError(
+                f"The outcome has the class {listing(unknown, 5)}, but the model knows {listing(known, 5)}."
+            )
+        return None if np.array_equal(order, np.eye(len(labels))) else order
+
+    def _labels_for(self, model: Any, train: Ints) -> np.ndarray:
+        """Some libraries take only 0, 1, 2...; and so numbered, results do not depend on the spelling."""
+        if not len(train) or any(
+            name.endswith("class_weight") and isinstance(value, dict) for name, value in model.get_params().items()
+        ):
+            return self.labels
+        labels, seen = np.full(len(self.labels), -1), np.unique(self.values[train]).astype(int)
+        labels[seen] = np.arange(len(seen))
+        return labels
+
+    def _present(self, weights: Floats) -> Floats:
+        """A fold's training rows may lack a rare class."""
+        matrix = self.matrix
+        return matrix[:, weights @ matrix > 0]
+
+
+def _brier(target: Floats, predicted: Floats) -> Floats:
+    return ((predicted - target) ** 2).sum(-1)
+
+
+def _log_loss(target: Floats, predicted: Floats) -> Floats:
+    return -np.log((predicted * target).sum(-1).clip(1e-12))

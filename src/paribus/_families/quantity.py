@@ -1,0 +1,69 @@
+"""An outcome that is a number."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import kurtosis, rankdata, skew
+
+from paribus._basis.dictionary import Dictionary, Term
+from paribus._basis.least_squares import LeastSquares
+from paribus._basis.search import Search
+from paribus._data.frames import Vector
+from paribus._data.outcome import FEW_OUTCOMES
+from paribus._errors import InputError, listing
+from paribus._families.family import Family
+from paribus._types import Floats, Ints
+
+
+class Quantity(Family):
+    task = "regression"
+    noun = "a quantity"
+    has_identity_link = True
+
+    @classmethod
+    def read(cls, response: Vector, is_guess: bool) -> Self:
+        distinct = np.unique(response.values)
+        if response.levels is not None:
+            labels = response.levels[distinct.astype(int)].tolist()
+            raise InputError(f"Regression needs a numeric outcome, but it holds labels: {listing(labels, 3)}.")
+        note = (
+            f"The outcome has only {len(distinct)} different numbers. They were treated as a quantity; set the task "
+            "to 'classification' if they are codes for classes."
+        )
+        return cls(response.values, (note,) * (is_guess and len(distinct) <= FEW_OUTCOMES))
+
+    def fit(self, design: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        return LeastSquares(design, weights).coefficients(self.values[None])
+
+    def inverse_link(self, index: Floats) -> Floats:
+        return index
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def scales(self) -> list[Self]:
+        """With its normal scores, if it is skewed or heavy-tailed."""
+        standard = (self.values - self.values.mean()) / self.values.std()
+        if abs(skew(standard)) <= 0.5 and kurtosis(standard) <= 1.5:
+            return [self]
+        return [self, replace(self, values=ndtri(rankdata(self.values) / (len(standard) + 1)))]
+
+    def residuals(self, design: Floats, projection: LeastSquares) -> tuple[Floats, None]:
+        """Winsorised, so that a few outliers do not drown the other rows."""
+        residuals = projection.residuals(self.standardised(projection.weights))
+        limit = 2 * np.quantile(np.abs(residuals), 0.9)  # 3.3 standard deviations of normal noise
+        return residuals.clip(-limit, limit) if limit > 1e-6 else residuals, None
+
+    def choose_terms(
+        self,
+        dictionary: Dictionary,
+        weights: Floats,
+        start: Sequence[Term] | None = None,
+        without: Sequence[int] | Ints = (),
+        base: Floats | None = None,
+    ) -> list[Term]:
+        search, target = Search(dictionary, weights), self.standardised(weights)
+        return search.run(target, start=start or (), without=without, base=base, all_pairs=start is None)

@@ -1,5 +1,0 @@
-"""From a file as people save it to a typed data frame, with notes on whatever had to be interpreted."""
-
-from paribus._files.reader import read_file
-
-__all__ = ["read_file"]

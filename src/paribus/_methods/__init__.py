@@ -1,0 +1,1 @@
+"""Each method is a function from fitted nuisances to evidence on each variable."""

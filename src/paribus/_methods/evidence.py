@@ -1,0 +1,25 @@
+"""What a method returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from paribus._models.redrawing import Redrawn
+from paribus._types import Ints, Setting
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Evidence(Generic[T]):
+    """Numbers on each variable, with what the record of the run should say of how they came about."""
+
+    values: T
+    notes: Sequence[str] = ()
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    drawn: Sequence[int] | Ints = ()
+    """The features whose conditional laws the numbers rest on."""
+    redrawn: Redrawn | None = None
+    """Kept for the diagnostic plots."""
+    checks: Mapping[str, float] = field(default_factory=dict)
+    """P-values of checks on the method's assumptions."""

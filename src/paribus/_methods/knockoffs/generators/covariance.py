@@ -1,0 +1,71 @@
+"""The correlation matrix behind Gaussian knockoffs.
+
+Shrinking towards the identity weakens every correlation, so that a null neighbour of a real variable beats its
+knockoff too often. The sample matrix is instead shrunk towards a model that keeps the strong structure: common
+factors, and a regression of each column on a few earlier ones.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from paribus._basis.dictionary import Dictionary
+from paribus._basis.least_squares import LeastSquares
+from paribus._basis.spectrum import Spectrum
+from paribus._basis.stepwise import forward_batch
+from paribus._types import Floats
+
+SMALLEST_VARIANCE = 1e-8
+"""Added to every column's, so that the matrix can be inverted."""
+
+_NEIGHBOURS = 12
+_BLOCK_CELLS = 2_000_000
+
+
+def shrunk_correlation(dictionary: Dictionary) -> tuple[Floats, str]:
+    """Of the value slots, with a sentence on how it was regularised."""
+    weights = dictionary.sampling.weights
+    root = np.sqrt(weights / len(weights))
+    columns = dictionary.linear[: dictionary.n_values] * root
+    factors = Spectrum(dictionary).factors
+    basis = LeastSquares(factors, weights).basis * np.sqrt(weights)
+    loadings = columns @ basis.T
+    effective_rows = len(weights) / np.mean(weights**2)
+    target = _chained_covariance(columns - loadings @ basis, effective_rows - len(basis))
+    target += loadings @ loadings.T
+
+    # Ledoit and Wolf's intensity: the sampling variance of the entries, over their distance from the target.
+    correlation = columns @ columns.T
+    noise = np.sum(np.einsum("ij,ij->j", columns, columns) ** 2) - np.vdot(correlation, correlation) / effective_rows
+    correlation -= target
+    share = float(np.clip(noise / (np.vdot(correlation, correlation) + 1e-300), len(columns) / effective_rows / 10, 1))
+    correlation *= 1 - share
+    correlation += target
+    correlation[np.diag_indices_from(correlation)] += SMALLEST_VARIANCE
+    return correlation, (
+        f"The covariance of the Gaussian knockoffs was estimated, and shrunk by {share:.0%} towards a model of "
+        f"{len(factors)} common factor(s) and a few neighbours for each column."
+    )
+
+
+def _chained_covariance(columns: Floats, rows: float) -> Floats:
+    """The covariance implied by a sparse regression of each centred column (columns, rows) on earlier ones."""
+    count = len(columns)
+    unit = (columns / (np.linalg.norm(columns, axis=1, keepdims=True) + 1e-12)).astype(np.float32)
+    chain, spread = np.eye(count), np.empty(count)
+    step = max(1, _BLOCK_CELLS // (_NEIGHBOURS * columns.shape[1]))
+    for start in range(0, count, step):
+        block = np.arange(start, min(start + step, count))
+        similarity = np.abs(unit[block] @ unit[: block[-1] + 1].T)
+        similarity[np.arange(block[-1] + 1) >= block[:, None]] = -1
+        nearest = np.argsort(-similarity, axis=1, kind="stable")[:, :_NEIGHBOURS]
+        costs = np.where(nearest < block[:, None], 2 * np.log(count) + 2, np.inf)
+        # The search needs one forced candidate, and an empty one changes nothing.
+        pools = np.pad(columns[nearest], ((0, 0), (1, 0), (0, 0)))
+        fit = forward_batch(pools, columns[block], np.pad(costs, ((0, 0), (1, 0))), 1, np.full(len(block), rows))
+        spread[block] = np.linalg.norm(fit.residuals, axis=1)
+        for j, candidates, chosen in zip(block, nearest, fit.chosen[:, 1:], strict=True):
+            parents = columns[candidates[chosen]]
+            chain[j, candidates[chosen]] = -np.linalg.solve(parents @ parents.T, parents @ columns[j])
+    root = lapack.dtrtri(chain.T, unitdiag=1, overwrite_c=1)[0].T
+    root *= spread
+    return np.asarray(root @ root.T)

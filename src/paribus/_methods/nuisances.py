@@ -1,0 +1,101 @@
+"""What every method starts from: the checked data, and the fits that are not of interest in themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from paribus._basis.clustering import with_groups
+from paribus._basis.dictionary import Dictionary
+from paribus._data.features import FeatureChoice
+from paribus._data.problem import Problem, prepare
+from paribus._data.splits import Split, draw_splits
+from paribus._families.choose import read_outcome
+from paribus._families.family import Family
+from paribus._families.losses import LossChoice
+from paribus._models.builtin import BuiltinLearner
+from paribus._models.crossfit import CrossFit, cross_fit
+from paribus._models.protocol import Learner
+from paribus._models.regression import OutcomeRegression
+from paribus._models.user import UserLearner
+from paribus._parallel import Workers
+from paribus._samplers.fitting import Sampler
+from paribus._seeds import RandomSource, Seeds
+from paribus._types import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Nuisances:
+    """Each fit is made on first use, and is the same whichever method asks for it."""
+
+    problem: Problem
+    outcome: Family
+    sampler: Sampler
+    model: Any
+    """The user's, or None for the built-in one."""
+    seeds: Seeds
+    workers: Workers
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        model: Any = None,
+        sampler: Any = None,
+        features: FeatureChoice = None,
+        clusters: Any = None,
+        sample_weight: Any = None,
+        unlabeled: Any = None,
+        task: str = "auto",
+        rng: RandomSource = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> "Nuisances":
+        seeds, workers = Seeds.of(rng), Workers(n_jobs, progress)
+        rows = {"clusters": clusters, "sample_weight": sample_weight, "unlabeled": unlabeled}
+        problem = prepare(X, y, task=task, features=features, **rows)
+        outcome, fitted = read_outcome(problem.response, task, model), Sampler(sampler, problem, seeds, workers)
+        if isinstance(features, str):
+            problem = with_groups(problem, fitted.dictionary)
+        return cls(problem, outcome, fitted, model, seeds, workers)
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        """The terms for the outcome's regressions: on the labelled rows, with gaps filled."""
+        problem, values = self.problem, self.sampler.completed
+        if values is problem.table.values and not len(problem.unlabeled):
+            return self.sampler.dictionary
+        return Dictionary(values, problem.categorical, problem.active, problem.sampling, self.workers)
+
+    @cached_property
+    def regression(self) -> OutcomeRegression:
+        return OutcomeRegression(self.dictionary, self.outcome, self.sampler.factors)
+
+    def splits(self, cv: Any, repeat: int = 0) -> list[Split]:
+        return draw_splits(cv, self.problem, self.outcome.strata, self.seeds, repeat)
+
+    def cross_fit(self, splits: Sequence[Split], draws: int, loss: LossChoice = "auto") -> CrossFit:
+        """The model fitted on each split, to have each variable redrawn `draws` times."""
+        problem, outcome = self.problem, self.outcome
+        learner: Learner
+        if self.model is None:
+            learner = BuiltinLearner(self.dictionary, outcome, self.seeds)
+        else:
+            completed = None if self.sampler.completed is problem.table.values else self.sampler.completed
+            learner = UserLearner(self.model, problem, outcome, completed, self.seeds, not len(splits[0].train))
+        return cross_fit(learner, splits, outcome, loss, draws, problem.sampling, self.workers)
+
+    def read_by(self, fit: CrossFit) -> tuple[Ints, list[Ints]]:
+        """The tested features that some fold's model reads, and their columns."""
+        columns = self.problem.drawn_columns
+        read = [k for k in np.flatnonzero(self.problem.features.tested) if fit.used[columns[k]].any()]
+        return np.array(read, dtype=int), [columns[k] for k in read]
+
+    def spread(self, features: Ints, values: Floats, default: float = 0.0) -> Floats:
+        """From values for some features, on the last axis, to values for all."""
+        full = np.full((*values.shape[:-1], len(self.problem.features.names)), float(default))
+        full[..., features] = values
+        return full

@@ -1,0 +1,118 @@
+"""How each row's loss changes when a feature is redrawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import ceil
+
+import numpy as np
+
+from paribus._families.losses import Loss
+from paribus._models.crossfit import CrossFit, row_batches
+from paribus._models.prediction.protocol import BoundPredictor, Predictor
+from paribus._parallel import Workers
+from paribus._samplers.protocol import Law
+from paribus._seeds import Seeds
+from paribus._types import Floats, Ints
+
+_BATCH_CELLS = 250_000
+_TASKS_A_WORKER = 4
+_KNEE = 4  # median losses; for normal errors, the pseudo-Huber loss that bends at 1.35 standard deviations
+
+
+@dataclass(frozen=True)
+class Redrawn:
+    """Scores are (features, rows)."""
+
+    fit: CrossFit
+    features: Ints
+    """Positions among all features."""
+    change: Floats
+    """The mean over draws of the loss, minus the original loss."""
+    change_of_mean: Floats
+    """The loss of the mean prediction over draws, minus the original loss."""
+    tempered_change: Floats
+    """Like `change`, for a loss that grows only linearly in large errors. Under the null any loss would serve, and
+    with this one a few large errors do not drown the evidence of all other rows."""
+    null_variance: Floats
+    """The variance of `tempered_change` if the original value were just one more draw."""
+    prediction_difference: Floats
+    """The original prediction minus that at the first draw, for the last output."""
+
+
+def redraw(
+    fit: CrossFit, positions: Ints, features: Sequence[Ints], laws: Sequence[Law], seeds: Seeds, workers: Workers
+) -> Redrawn:
+    batches = [
+        (fold, number, batch)
+        for fold, split in enumerate(fit.splits)
+        for number, batch in enumerate(row_batches(len(split.test)))
+    ]
+    # Each task sends its rows through the model anew, so the features are split no more than the workers need.
+    parts = max(1, min(len(features), ceil(_TASKS_A_WORKER * workers.count / len(batches))))
+    shares = [slice(part * len(features) // parts, (part + 1) * len(features) // parts) for part in range(parts)]
+    work = [(features[share], laws[share]) for share in shares]
+    shared = (fit.learner.values, fit.target, fit.loss)
+    tasks = [
+        (fit.models[fold], *shared, fit.splits[fold].test[batch], (fold, number), *share, fit.draws, seeds)
+        for fold, number, batch in batches
+        for share in work
+    ]
+    pieces = workers.map("Redrawing variables", _score_rows, tasks)
+    scores = [np.empty((5, len(features), len(split.test))) for split in fit.splits]
+    for (fold, _, batch), share in product(batches, shares):
+        scores[fold][:, share, batch] = pieces.pop(0)
+    return Redrawn(fit, positions, *fit.pool(scores))
+
+
+def _score_rows(
+    model: Predictor,
+    values: Floats,
+    target: Floats,
+    loss: Loss,
+    rows: Ints,
+    stream: tuple[int, int],
+    features: Sequence[Ints],
+    laws: Sequence[Law],
+    draws: int,
+    seeds: Seeds,
+) -> Floats:
+    scores, used = np.zeros((5, len(features), len(rows))), model.used
+    read = [k for k, columns in enumerate(features) if used[columns].any() and len(laws[k].residuals)]
+    if read:
+        scorer = _Scorer(model.bind(values[rows]), values, rows, target[rows], loss)
+        for k in read:
+            rng = seeds.stream("draws", *stream, *features[k])
+            scores[:, k] = scorer.score(features[k], laws[k], draws, rng)
+    return scores
+
+
+class _Scorer:
+    def __init__(self, bound: BoundPredictor, values: Floats, rows: Ints, target: Floats, loss: Loss) -> None:
+        self._bound, self._values, self._rows, self._target, self._loss = bound, values, rows, target, loss.function
+        self._original = loss.function(target, bound.baseline)
+        self._knee = _KNEE * np.median(self._original) if loss.is_tempered else None
+
+    def score(self, columns: Ints, law: Law, draws: int, rng: np.random.Generator) -> tuple[Floats, ...]:
+        baseline = self._bound.baseline
+        step = max(1, _BATCH_CELLS // (len(self._rows) * max(len(columns), baseline.shape[1])))
+        total, tempered, squares = np.zeros((3, len(self._rows)))
+        shift = np.zeros_like(baseline)
+        for done in range(0, draws, step):
+            drawn = law.draw(self._rows, min(step, draws - done), rng)
+            if law.keeps_gaps:  # as the model has them, which may be filled
+                drawn = np.where(np.isnan(drawn), self._values[np.ix_(self._rows, columns)], drawn)
+            predicted = self._bound.replaced(columns, drawn)
+            losses = self._loss(self._target, predicted)
+            change = losses - self._original
+            total += change.sum(0)
+            if self._knee is not None:
+                change = np.sqrt(losses + self._knee) - np.sqrt(self._original + self._knee)
+            tempered += change.sum(0)
+            squares += np.einsum("ij,ij->j", change, change)
+            shift += (predicted - baseline).sum(0)
+            if done == 0:
+                first = baseline[:, -1] - predicted[0, :, -1]
+        variance = (squares - tempered**2 / (draws + 1)) / draws
+        of_mean = self._loss(self._target, baseline + shift / draws) - self._original
+        return total / draws, of_mean, tempered / draws, variance * (1 + 1 / draws), first

@@ -1,1 +1,0 @@
-"""From p-values or knockoff statistics to a selection with a stated error rate."""

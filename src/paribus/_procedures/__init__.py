@@ -1,1 +1,0 @@
-"""The public procedures, each a pass along the flow of data."""

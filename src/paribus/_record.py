@@ -1,0 +1,108 @@
+"""The record of a run, put together from its nuisances and from what each method says of itself."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from paribus._families.losses import Loss
+from paribus._inference.means import mean, std_error, upper_tail
+from paribus._methods.evidence import Evidence
+from paribus._methods.nuisances import Nuisances
+from paribus._models.crossfit import CrossFit
+from paribus._models.redrawing import Redrawn
+from paribus._results.base import Run, Traces
+from paribus._types import Floats, Ints, Setting
+
+# Enough for the diagnostic plots, and few enough for a saved file to stay small.
+_TRACED_FEATURES, _TRACED_ROWS = 100, 200
+
+
+def record(
+    nuisances: Nuisances,
+    procedure: str,
+    method: str,
+    assumptions: str,
+    fit: CrossFit | None,
+    evidence: Sequence[Evidence[Any]],
+    notes: Sequence[str] = (),
+) -> Run:
+    problem, features, sampling = nuisances.problem, nuisances.problem.features, nuisances.problem.sampling
+    settings: dict[str, Setting] = {
+        "procedure": procedure,
+        "method": method,
+        "outcome": problem.response.name,
+        "task": nuisances.outcome.task,
+        "rows": len(problem.table.values),
+        "columns": len(problem.table.names),
+        "clusters": None if sampling.clusters is None else sampling.n_units,
+        "weighted": sampling.is_weighted,
+        "unlabeled_rows": len(problem.unlabeled),
+        "sampler": nuisances.sampler.name,
+    }
+    score, said = (None, []) if fit is None else _score(nuisances, fit)
+    if fit is not None:
+        settings |= {"model": fit.learner.name, "loss": fit.loss.name, "splits": len(fit.splits), "draws": fit.draws}
+    for each in evidence:
+        settings |= each.settings
+        said += each.notes
+    said += [*notes, *nuisances.sampler.notes(problem, (k for each in evidence for k in each.drawn))]
+    versions = {name: version(name) for name in ("paribus", "numpy", "scipy", "scikit-learn")}
+    return Run(
+        features.names,
+        tuple(tuple(problem.table.names[j] for j in columns) for columns in features.columns),
+        features.tested,
+        features.similarity,
+        tuple(dict.fromkeys([*said, *nuisances.outcome.notes, *problem.notes])),
+        nuisances.seeds.seed,
+        settings,
+        versions | {"python": python_version()},
+        score,
+        f"{assumptions} {'Rows' if sampling.clusters is None else 'Clusters'} must be independent.",
+        next((_traces(nuisances, each.redrawn) for each in evidence if each.redrawn is not None), None),
+    )
+
+
+def loss_of_mean(nuisances: Nuisances, loss: Loss) -> Floats:
+    """For each row, the loss of predicting the outcome's mean."""
+    target = nuisances.outcome.matrix
+    return loss.function(target, np.broadcast_to(mean(target.T, nuisances.problem.sampling), target.shape))
+
+
+def _score(nuisances: Nuisances, fit: CrossFit) -> tuple[float, list[str]]:
+    """With the notes on the model."""
+    sampling, quadratic = fit.sampling, nuisances.outcome.loss()
+    trivial = loss_of_mean(nuisances, quadratic)[fit.rows]
+    gain = trivial - fit.losses(quadratic)
+    score = float(mean(gain, sampling) / mean(trivial, sampling))
+    useless = (
+        f"The model predicts no better than the mean on held-out rows (score {score:.3f}), within chance, "
+        "so the importances that rest on it say little."
+    )
+    is_useless = bool(upper_tail(mean(gain, sampling), std_error(gain, sampling), sampling) > 0.1)
+    return score, [*fit.notes, *[useless] * is_useless]
+
+
+def _traces(nuisances: Nuisances, scores: Redrawn) -> Traces:
+    """The strongest features and an even sample of the rest, on an even sample of rows."""
+    fit, half = scores.fit, _TRACED_FEATURES // 2
+    losses, change = fit.losses(), mean(scores.change, fit.sampling)
+    order = np.argsort(-change, kind="stable")
+    kept = np.append(order[:half], _evenly(order[half:], half))
+    rows = _evenly(np.arange(len(losses)), _TRACED_ROWS)
+    mean_loss = float(mean(losses, fit.sampling))
+    return Traces(
+        scores.features[kept],
+        np.flatnonzero(nuisances.problem.kept)[fit.rows[rows]],
+        losses[rows],
+        losses[rows] + scores.change[np.ix_(kept, rows)],
+        scores.prediction_difference[np.ix_(kept, rows)],
+        mean_loss,
+        mean_loss + change[kept],
+    )
+
+
+def _evenly(items: Ints, most: int) -> Ints:
+    return items if len(items) <= most else items[np.arange(most) * len(items) // most]

@@ -1,1 +1,0 @@
-"""Scores per row, from which every test and estimate is made."""

@@ -1,1 +1,0 @@
-"""From what the user passed to checked numeric arrays."""
