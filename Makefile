@@ -2,14 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint study comparison benchmark
+.PHONY: demo test lint study ablation comparison benchmark
 
 demo: $(VENV)/.plain
 	$(BIN)/paribus demo
 
 # One thread for each of the test processes, which would otherwise fight over the cores.
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -19,6 +19,9 @@ lint: $(VENV)/.dev
 
 study: $(VENV)/.dev
 	$(BIN)/python -m studies.calibration $(ARGS)
+
+ablation: $(VENV)/.dev
+	$(BIN)/python -m studies.ablation $(ARGS)
 
 comparison: $(VENV)/.peers
 	$(BIN)/python -m studies.comparison $(ARGS)

@@ -94,7 +94,26 @@ _SMALL_CURVED = {"n": 600, "p": 20}
 _FDP_RATES = {"fdr": 0.1, "one draw fdr": 0.1, "kopi exceeds": 0.1, "bound exceeds": 0.1}
 _FDP_POWER = {"kopi power": 0.5, "bound power": 0.5}
 
+_NARROW: dict[str, dict[str, Any]] = {
+    "all-rows": {"n_draws": 1},
+    "published": {"cv": 0.3, "n_averaged": 1, "model": Lasso(0.05)},
+    "gaussian": {"method": "lasso", "sampler": "gaussian"},
+    "sequential": {"method": "lasso", "sampler": "sequential"},
+    "shapley": {"method": "shapley", "sampler": "gaussian", "model": Lasso(0.05)},
+}
+
 CELLS = [
+    # Small enough for every test run. The nulls' signs show a fault in far fewer repeats than the FDR does.
+    *(
+        Cell(
+            f"knockoffs/narrow/{name}",
+            on_design("weak", selecting(0.2, **options), n=300, p=60),
+            {"fdr": 0.2, "positive nulls": 0.5},
+            {"power": 0.3},
+            repeats=100,
+        )
+        for name, options in _NARROW.items()
+    ),
     _cell("cpi/weak", "weak", 0.1, 0.45),
     _cell("cpi/even", "even", 0.2, 0.9),
     _cell("cpi/curved", "curved", 0.2, 0.7),

@@ -12,6 +12,7 @@ from paribus.datasets import Simulation
 from studies.cells import Cell, Measures, judge, member_positions, on_design
 
 FDR = {"fdr": 0.1}
+RATES = FDR | {"null 0.05": 0.05, "null 0.01": 0.01}
 _POWER = {"weak": 0.65, "factor": 0.8, "even": 0.95, "curved": 0.8, "linear": 0.99, "interaction": 0.8, "visits": 0.8}
 
 
@@ -42,14 +43,15 @@ CELLS = [
         Cell(
             f"select/{design}",
             on_design(design, selecting()),
-            FDR,
+            RATES,
             {"power": _POWER[design]} if design in _POWER else {},
         )
         for design in paribus.datasets.DESIGNS
     ),
-    Cell("select/linear-5000", on_design("linear", selecting(), p=5000), FDR, {"power": 0.99}, repeats=30),
-    Cell("select/model-lasso/weak", on_design("weak", selecting(model=Lasso(0.05))), FDR),
-    Cell("select/model-trees/curved", on_design("curved", selecting(model=small_trees()), n=600, p=20), FDR),
+    Cell("select/linear-5000", on_design("linear", selecting(), p=5000), RATES, {"power": 0.99}, repeats=30),
+    Cell("select/model-lasso/weak", on_design("weak", selecting(model=Lasso(0.05))), RATES),
+    Cell("select/model-trees/curved", on_design("curved", selecting(model=small_trees()), n=600, p=20), RATES),
+    Cell("select/narrow", on_design("weak", selecting(), n=200, p=100), RATES),
     Cell(
         "select/invalid/linear-sampler",
         on_design("curved", selecting(model=small_trees(), sampler=Ridge()), n=600, p=20),

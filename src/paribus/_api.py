@@ -1,5 +1,6 @@
 """The three public functions, each a short recipe over the methods."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,17 @@ from paribus._data.splits import is_prefit
 from paribus._errors import InputError, check_choice, check_count
 from paribus._families.losses import LossChoice
 from paribus._inference.combination import combine
-from paribus._inference.means import Estimates, degrees_of_freedom, mean
 from paribus._inference.rule import Rule
 from paribus._methods.cpi import permutation_importance
+from paribus._methods.effects import sobol_effects
+from paribus._methods.evidence import Evidence
 from paribus._methods.gcm import residual_products
 from paribus._methods.knockoffs.choose import check_arguments, knockoff_statistics, with_disjoint_groups
 from paribus._methods.loco import loco
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.stand_ins import hidden_variables
-from paribus._models.crossfit import CrossFit
 from paribus._output.results import Importance, Knockoffs, Selection, public
-from paribus._record import loss_of_mean, record
-from paribus._results.base import Run
+from paribus._record import importance_data, record
 from paribus._seeds import RandomSource
 
 METHODS = ("robust-cpi", "half-cpi", "cpi", "loco", "pfi")
@@ -42,6 +42,10 @@ _SAMPLER_ASSUMPTION = (
 _SELECT_ASSUMPTION = (
     f"{_NULL} The p-values are large-sample ones. They need the sampler to get each variable's "
     "distribution given the others about right, and a good model of the outcome makes up for some of its error."
+)
+_OF_THE_MODEL = (
+    "Each interval describes this model, and not the data: it leaves out whatever the model misses of an effect, so "
+    "the true importance can be higher. For intervals on the data, use the built-in model with its default loss."
 )
 
 
@@ -128,25 +132,14 @@ def select(
     products = residual_products(nuisances)
     fit = nuisances.cross_fit(nuisances.splits(cv), _SELECT_DRAWS)
     permuted = permutation_importance(nuisances, fit, "robust-cpi")
-    modelled, tested = permuted.values, nuisances.problem.features.tested
+    assert permuted.redrawn is not None
+    effects, tested = sobol_effects(nuisances, permuted.redrawn), nuisances.problem.features.tested
     pvalue = np.ones(len(tested))
-    pvalue[tested] = combine(np.vstack([products.values.pvalue, modelled.pvalue])[:, tested])
-
-    # All three understate the Sobol index by what they miss, so the one that surely explains most is reported.
-    explained, root_error = products.values.explained, products.values.root_error
-    surely = (np.sqrt(explained) - 2 * root_error).clip(0) ** 2
-    best = np.vstack([surely, modelled.estimate - 2 * modelled.std_error]).argmax(0)
-    effect = np.choose(best, [*explained, modelled.estimate])
-    root_error = np.choose(best, [*root_error, 0.0])
-    # The effect is on the outcome's own scale, where a few outliers can feign what the tests do not confirm.
-    root_error = np.where(
-        (best < 2) & (pvalue > 0.05), np.maximum(root_error, np.sqrt(effect.clip(0)) / 1.9), root_error
-    )
-    std_error = np.where(best == 2, modelled.std_error, root_error * np.sqrt(4 * effect.clip(0) + 2 * root_error**2))
-
+    pvalue[tested] = combine(np.vstack([products.values, permuted.values.pvalue])[:, tested])
     notes = hidden_variables(nuisances, pvalue < rule.level / np.sqrt(len(pvalue))) if features is None else []
-    run = record(nuisances, "select", "residual products and cpi", _SELECT_ASSUMPTION, fit, [products, permuted], notes)
-    return public(_result(nuisances, run, fit, Estimates(effect, std_error, pvalue, root_error), True)._apply(rule))
+    evidence: list[Evidence[Any]] = [products, permuted, effects]
+    run = record(nuisances, "select", "residual products and cpi", _SELECT_ASSUMPTION, fit, evidence, notes)
+    return public(importance_data(nuisances, run, fit, effects.values, pvalue, True)._apply(rule))
 
 
 def importance(
@@ -172,6 +165,10 @@ def importance(
 
     The target is the total Sobol index, E[(y − E[y | all columns but j])²] − E[(y − E[y | all columns])²]: the
     variance of the outcome that only variable j explains. Every loss is taken on rows the model was not fitted on.
+
+    With the built-in model and loss, the three conditional permutation methods refit with each variable forced in.
+    They then share one estimate, which `select` also gives, and its interval is for the index in the data. With your
+    own model or loss each is its formula below, and the interval describes that model.
 
     Parameters
     ----------
@@ -230,6 +227,7 @@ def knockoffs(
     rng: RandomSource = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    n_averaged: int | None = None,
 ) -> Knockoffs:
     """Compare each variable with a stand-in that cannot matter, to select with `.select(fdr=...)`.
 
@@ -257,8 +255,12 @@ def knockoffs(
         "cpi" on all rows, 1 for "lasso", and otherwise one for each split.
     cv
         A share of rows to hold out, a number of folds, a splitter, index pairs or "prefit"; each split makes a draw of
-        its own. "auto" holds out 0.3, except for "cpi" with the built-in model and no clusters: that is refitted on all
-        rows with the variable and with each stand-in, and W is the larger fall in loss, signed by the winner.
+        its own. "auto" holds out 0.3, except for "cpi" with the built-in model and no clusters: that is our own
+        construction, which refits on all rows with the variable and with each stand-in, and takes for W the larger fall
+        in loss, signed by the winner.
+    n_averaged
+        For "cpi" on held-out rows, the conditional draws that each W is averaged over, 32 by default.
+        `cv=0.3, n_averaged=1` gives CPI-knockoffs exactly as published.
     features
         A list of the columns to test, the rest being only adjusted for; a mapping from group names to columns; or
         "auto", to test strongly correlated columns as groups.
@@ -279,14 +281,14 @@ def knockoffs(
     >>> paribus.knockoffs(data.X, data.y, rng=0).select(fdr=0.2).selected
     [0, 1, 2, 3, 4]
     """
-    check_arguments(method, model, sampler, n_draws, cv)
+    check_arguments(method, model, sampler, cv, n_draws, n_averaged)
     _check_prefit(model, cv)
     conditional = sampler if method == "cpi" else None
     nuisances = Nuisances.of(
         X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
     )
     nuisances = with_disjoint_groups(nuisances)
-    found, fit, assumptions = knockoff_statistics(nuisances, method, sampler, cv, n_draws)
+    found, fit, assumptions = knockoff_statistics(nuisances, method, sampler, cv, n_draws, n_averaged)
     stand_clear = (found.values > -found.values.min(1, keepdims=True)).mean(0) >= 0.5
     notes = hidden_variables(nuisances, stand_clear) if features is None else []
     run = record(nuisances, "knockoffs", method, f"{_NULL} {assumptions}", fit, [found], notes)
@@ -298,19 +300,21 @@ def _model_importance(
 ) -> Importance:
     fit = nuisances.cross_fit(nuisances.splits(cv), draws, loss)
     found = loco(nuisances, fit) if method == "loco" else permutation_importance(nuisances, fit, method)
-    notes, pvalue = [], found.values.pvalue
+    evidence: list[Evidence[Any]] = [found]
+    notes, (sizes, pvalue) = [], found.values
+    is_on_data = nuisances.model is None and fit.loss.is_quadratic and method != "pfi"
+    if is_on_data and found.redrawn is not None:
+        evidence.append(effects := sobol_effects(nuisances, found.redrawn))
+        sizes = effects.values.times(2 if method == "cpi" else 1)
     if method != "pfi" and not fit.loss.is_quadratic:
         notes.append(f"With the loss {fit.loss.name!r}, the estimates are not Sobol indices.")
     if method != "pfi" and is_ungrouped:
         notes += hidden_variables(nuisances, pvalue < 0.05 / np.sqrt(len(pvalue)))
-    run = record(nuisances, procedure, method, _ASSUMPTIONS.get(method, _SAMPLER_ASSUMPTION), fit, [found], notes)
-    return _result(nuisances, run, fit, found.values, fit.loss.is_quadratic and method not in ("cpi", "pfi"))
-
-
-def _result(nuisances: Nuisances, run: Run, fit: CrossFit, found: Estimates, is_sobol: bool) -> Importance:
-    whole = float(mean(loss_of_mean(nuisances, fit.loss), nuisances.problem.sampling))
-    freedom = degrees_of_freedom(fit.sampling)
-    return Importance(run, found.estimate, found.std_error, found.pvalue, is_sobol, whole, freedom, found.root_error)
+    run = record(nuisances, procedure, method, _ASSUMPTIONS.get(method, _SAMPLER_ASSUMPTION), fit, evidence, notes)
+    if method != "pfi" and not is_on_data:
+        run = replace(run, notes=(*run.notes, _OF_THE_MODEL))
+    is_sobol = fit.loss.is_quadratic and method not in ("cpi", "pfi")
+    return public(importance_data(nuisances, run, fit, sizes, pvalue, is_sobol))
 
 
 def _check_combination(method: str, model: Any, cv: Any, sampler: Any, n_draws: int | None, unlabeled: Any) -> None:

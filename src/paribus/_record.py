@@ -6,14 +6,17 @@ from platform import python_version
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from paribus._families.losses import Loss
-from paribus._inference.means import mean, std_error, upper_tail
+from paribus._inference.intervals import Sizes, least_index
+from paribus._inference.means import degrees_of_freedom, mean, std_error, upper_tail
 from paribus._methods.evidence import Evidence
 from paribus._methods.nuisances import Nuisances
 from paribus._models.crossfit import CrossFit
 from paribus._models.redrawing import Redrawn
 from paribus._results.base import Run, Traces
+from paribus._results.importance import ImportanceData
 from paribus._types import Floats, Ints, Setting
 
 # Enough for the diagnostic plots, and few enough for a saved file to stay small.
@@ -65,7 +68,21 @@ def record(
     )
 
 
-def loss_of_mean(nuisances: Nuisances, loss: Loss) -> Floats:
+def importance_data(
+    nuisances: Nuisances, run: Run, fit: CrossFit, sizes: Sizes, pvalue: Floats, is_sobol: bool
+) -> ImportanceData:
+    whole = float(mean(_loss_of_mean(nuisances, fit.loss), nuisances.problem.sampling))
+    freedom, losses, noise = degrees_of_freedom(fit.sampling), fit.losses(), 0.0
+    mean_loss = abs(float(mean(losses, fit.sampling)))
+    if fit.loss.is_quadratic:
+        noise = min(mean_loss, float(np.median(losses) / chdtri(1, 0.5))) / len(losses)
+    if run.settings.get("effect") == "refitted":
+        sizes = sizes._replace(estimate=np.maximum(sizes.estimate, least_index(pvalue, noise, 0.95)))
+    estimate, std_error, root_error, offset = sizes.at_resolution(mean_loss / freedom, run.tested)
+    return ImportanceData(run, estimate, std_error, pvalue, is_sobol, whole, freedom, root_error, offset, noise)
+
+
+def _loss_of_mean(nuisances: Nuisances, loss: Loss) -> Floats:
     """For each row, the loss of predicting the outcome's mean."""
     target = nuisances.outcome.matrix
     return loss.function(target, np.broadcast_to(mean(target.T, nuisances.problem.sampling), target.shape))
@@ -74,7 +91,7 @@ def loss_of_mean(nuisances: Nuisances, loss: Loss) -> Floats:
 def _score(nuisances: Nuisances, fit: CrossFit) -> tuple[float, list[str]]:
     """With the notes on the model."""
     sampling, quadratic = fit.sampling, nuisances.outcome.loss()
-    trivial = loss_of_mean(nuisances, quadratic)[fit.rows]
+    trivial = _loss_of_mean(nuisances, quadratic)[fit.rows]
     gain = trivial - fit.losses(quadratic)
     score = float(mean(gain, sampling) / mean(trivial, sampling))
     useless = (

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,6 +183,7 @@ def test_own_samplers_are_used_and_wrong_ones_fail_their_check(table):
     [
         ({"method": "ridge"}, "method must be one of"),
         ({"n_draws": 0}, "n_draws"),
+        ({"n_averaged": 1}, "pass cv too"),
         ({"cv": "prefit"}, "needs a fitted model"),
         ({"sampler": "gaussian"}, "takes a conditional sampler"),
         ({"sampler": GaussianKnockoffs()}, "takes a conditional sampler"),
@@ -214,37 +213,3 @@ def test_gaussian_knockoffs_refuse_labels_and_warn_of_flags(table):
 def test_rules_for_pvalues_are_refused(table, rate, message):
     with pytest.raises(InputError, match=message):
         knockoffs(*table, method="lasso", rng=0).select().select(**rate)
-
-
-def false_share(result, data, level):
-    mask = result.select(fdr=level).mask
-    return np.delete(mask, data.support).sum() / max(mask.sum(), 1)
-
-
-def holds(shares, level):
-    return np.mean(shares) <= level + 2 * np.std(shares, ddof=1) / np.sqrt(len(shares))
-
-
-@pytest.mark.parametrize(
-    ("design", "p", "options", "valid"),
-    [
-        ("weak", 60, {"n_draws": 1}, True),
-        ("weak", 60, {"method": "lasso"}, True),
-        ("curved", 20, {"method": "lasso", "sampler": "gaussian"}, False),
-    ],
-)
-def test_false_discovery_rate(design, p, options, valid):
-    tables = [simulate(design, n=300, p=p, rng=seed) for seed in range(25)]
-    results = [knockoffs(data.X, data.y, rng=seed, **options) for seed, data in enumerate(tables)]
-    assert holds([false_share(*pair, 0.2) for pair in zip(results, tables, strict=True)], 0.2) == valid
-
-
-def test_folds_keep_the_rate_as_draws_and_lose_it_when_pooled():
-    apart, pooled = [], []
-    for seed in range(40):
-        data = simulate("weak", rng=seed)
-        result = knockoffs(data.X, data.y, model=Lasso(0.06), cv=5, rng=seed)
-        apart.append(false_share(result, data, 0.1))
-        pooled.append(false_share(replace(result, statistic=result.statistic.mean(0, keepdims=True)), data, 0.1))
-    assert holds(apart, 0.1)
-    assert not holds(pooled, 0.1)

@@ -67,7 +67,7 @@ def test_files_of_format_1_still_work(file, kind, selected, tmp_path):
         (b'{"format": "paribus result", "format_version": 1, "run": {"na', "damaged"),
         (b"[1]", "not a saved result"),
         (b'{"format_version": 1, "selected": []}', "written by --save"),
-        (b'{"format": "paribus result", "format_version": 2}', "has format 2.*upgrade"),
+        (b'{"format": "paribus result", "format_version": 3}', "has format 3.*upgrade"),
     ],
 )
 def test_other_files_are_refused(tmp_path, content, message):

@@ -60,11 +60,11 @@ def test_nested_rule_reports_disjoint_groups_at_the_largest_consistent_threshold
     assert all(TREE[a].isdisjoint(TREE[b]) for a, b in combinations(reported, 2))
 
 
-@pytest.mark.parametrize("echo", [0.0, 1.0, 4.0, 30.0])
-def test_favouring_a_side_leaves_the_level_alone(echo):
-    """Under the null either side is observed half the time, whatever the echo."""
+@pytest.mark.parametrize("indirect_z", [0.0, 1.0, 4.0, 30.0])
+def test_favouring_a_side_leaves_the_level_alone(indirect_z):
+    """Under the null either side is observed half the time, whatever the indirect_z."""
     grid = (np.arange(2000) + 0.5) / 2000
-    tilted = np.array([favour_side(p, side * echo, 1.0) for p in grid for side in (-1, 1)])
+    tilted = np.array([favour_side(p, side * indirect_z, 1.0) for p in grid for side in (-1, 1)])
     assert np.mean(tilted <= 0.05) == pytest.approx(0.05, abs=1e-3)
 
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from paribus._basis.dictionary import CURVES, Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
 from paribus._basis.logistic import Logistic
-from paribus._basis.spectrum import _PENALTIES, Spectrum
+from paribus._basis.spectrum import RIDGES, Spectrum
 from paribus._basis.stepwise import forward_backward, forward_batch
 from paribus._data.sampling import Sampling
 from paribus.datasets import simulate
@@ -37,7 +37,7 @@ def test_ridge_for_all_columns_is_ridge_refitted_without_the_group_and_the_row(p
     dictionary = dictionary_of(rng.normal(size=(30, 1)) + rng.normal(size=(30, p)), rng.uniform(0.5, 2, 30))
     _, (predicted,) = Spectrum(dictionary).ridge(np.array([group]), np.full((1, len(group)), np.inf))
     others, targets = np.delete(dictionary.linear, group, axis=0).T, dictionary.linear[group].T
-    plain = [left_out(Ridge(30 * penalty), others, targets, dictionary.sampling.weights) for penalty in _PENALTIES]
+    plain = [left_out(Ridge(30 * penalty), others, targets, dictionary.sampling.weights) for penalty in RIDGES]
     assert min(np.abs(each.reshape(30, -1) - predicted.T).max() for each in plain) < 1e-6
 
 

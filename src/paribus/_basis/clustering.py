@@ -15,9 +15,9 @@ STRONG_CORRELATION = 0.7
 """Below this a column keeps over half its variance given a neighbour, and can be tested alone."""
 
 _LOOSEST = 0.5  # groups can stand in for each other at a lower correlation than single columns
-_LARGEST_GROUP = 30
-_LARGEST_COMPONENT = 4000
-_BLOCK_CELLS = 4_000_000
+_LARGEST_GROUP = 30  # a larger group tells the reader little
+_LARGEST_COMPONENT = 4000  # linkage holds a square matrix of this order
+_BLOCK_CELLS = 4_000_000  # bounds the memory of one step
 
 
 def with_groups(problem: Problem, dictionary: Dictionary) -> Problem:

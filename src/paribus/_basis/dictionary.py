@@ -30,9 +30,11 @@ STEP = 1_000_000
 FEW_VALUES = 6
 """A numeric column with at most this many distinct values is modelled level by level."""
 
-_CLIP = 5.0  # standard deviations, so that one outlier cannot own a power or a product
-_FEWEST_MISSING = 5
-_BLOCK_CELLS = 250_000
+CLIP = 5.0
+"""In standard deviations, so that one outlier cannot own a power or a product."""
+
+_FEWEST_MISSING = 5  # an indicator of fewer gaps would be a fit to single rows
+_BLOCK_CELLS = 250_000  # small enough for the processor's cache
 
 
 class Kind(IntEnum):
@@ -117,24 +119,27 @@ class Dictionary:
             linear = {slot: self.standardised(slot, column(self.owner[slot])) for slot in slots}
             ranks = {slot: self._rank(slot, column(self.owner[slot])) for slot in ranked}
 
+        bent = {slot for term in terms if term.curve < 0 or term.partner >= 0 for slot in term.slots}
+        clipped = {slot: np.minimum(np.maximum(linear[slot], -CLIP), CLIP) for slot in bent}
+
         def one(term: Term) -> Floats:
-            if term.curve >= STEP:
-                return ranks[term.slot] > term.curve / STEP - 1
-            if term.curve > 0:
-                return np.cos(np.float32(term.curve * np.pi) * ranks[term.slot])
-            if term.is_linear:
-                return linear[term.slot]
-            first = linear[term.slot].clip(-_CLIP, _CLIP)
-            if term.partner >= 0:
-                return first * linear[term.partner].clip(-_CLIP, _CLIP)
-            return first * first if term.curve == SQUARE else first * first * first
+            slot, curve, partner = term
+            if curve > 0:
+                return ranks[slot] > curve / STEP - 1 if curve >= STEP else np.cos(curve * np.pi * ranks[slot])
+            if partner >= 0:
+                return clipped[slot] * clipped[partner]
+            if not curve:
+                return linear[slot]
+            square = clipped[slot] * clipped[slot]
+            return square if curve == SQUARE else square * clipped[slot]
 
         values = [one(term) for term in terms]
         return np.array(values if column is None else np.broadcast_arrays(*values), dtype=np.float64)
 
     def standardised(self, slot: int, values: Floats) -> Floats:
         standard = (self._raw(slot, values) - self._centre[slot]) / self._spread[slot]
-        return np.where(np.isnan(standard), 0.0, standard)
+        standard[np.isnan(standard)] = 0
+        return standard
 
     def restore(self, slot: int) -> Callable[[Floats], Floats]:
         """The way back from a value or score slot to the column's own units. It holds no reference to the table."""
@@ -162,7 +167,7 @@ class Dictionary:
         for block in self._blocks(self.n_values):
             for shape, curve in zip(shapes[:, block], self.screened_curves, strict=True):
                 if curve == SQUARE:
-                    np.square(self.coarse[block].clip(-_CLIP, _CLIP), out=shape)
+                    np.square(self.coarse[block].clip(-CLIP, CLIP), out=shape)
                 else:
                     np.cos(np.float32(curve * np.pi) * self.ranks[block], out=shape)
                 shape -= shape.mean(1, keepdims=True)

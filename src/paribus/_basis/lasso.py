@@ -9,7 +9,7 @@ from sklearn.linear_model import Lasso, LogisticRegression
 
 from paribus._types import Floats
 
-_NOISE_STEPS = 8
+_NOISE_STEPS = 8  # a bound: the noise settles in three or four
 _LEAST_NOISE = 0.02  # of the outcome's spread, or an exact fit would leave no penalty
 
 

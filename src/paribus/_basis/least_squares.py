@@ -1,13 +1,14 @@
 """Weighted least squares with an intercept, and its leave-one-out residuals."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from paribus._types import Floats
 
 HIGHEST_LEVERAGE = 0.9
 """A row that a term fits on its own has leverage 1, and no leave-one-out residual."""
 
-_RUN_ROWS = 8192
+_RUN_ROWS = 8192  # bounds the memory of one step
 
 
 class LeastSquares:
@@ -15,20 +16,20 @@ class LeastSquares:
 
     def __init__(self, design: Floats, weights: Floats, penalty: Floats | None = None) -> None:
         self.weights = weights
-        self.centre = design @ weights / weights.sum()
+        total = weights.sum()
+        self.centre = design @ weights / total
         # In runs of rows, so that a tall design is not copied whole.
         runs = [slice(start, start + _RUN_ROWS) for start in range(0, len(weights), _RUN_ROWS)]
         gram = np.zeros((len(design), len(design)))
         for run in runs:
             centred = design[:, run] - self.centre[:, None]
-            gram += (centred * weights[run]) @ centred.T
+            centred *= np.sqrt(weights[run])
+            gram += centred @ centred.T
         if penalty is not None:
             gram += np.diag(penalty)
-        scale = np.sqrt(np.diag(gram)) + 1e-9
-        eigenvalues, vectors = np.linalg.eigh(gram / scale / scale[:, None])
-        keep = eigenvalues > 1e-10
-        self._to_basis = (vectors[:, keep] / np.sqrt(eigenvalues[keep])).T / scale
-        self.basis = np.full((1 + len(self._to_basis), len(weights)), weights.sum() ** -0.5)
+        scale = np.sqrt(gram.diagonal()) + 1e-9
+        self._to_basis = _inverse_root(gram / scale / scale[:, None]) / scale
+        self.basis = np.full((1 + len(self._to_basis), len(weights)), total**-0.5)
         """Spans the intercept and the design; orthonormal under the weights when there is no penalty."""
         for run in runs:
             self.basis[1:, run] = self._to_basis @ (design[:, run] - self.centre[:, None])
@@ -47,3 +48,15 @@ class LeastSquares:
         """The slopes (outputs, terms) and intercepts (outputs,) for a target of (outputs, rows)."""
         slopes = (target * self.weights) @ self.basis[1:].T @ self._to_basis
         return slopes, target @ self.weights / self.weights.sum() - slopes @ self.centre
+
+
+def _inverse_root(correlation: Floats) -> Floats:
+    """Rows that turn the terms into orthonormal ones. Only collinear terms need the slower eigendecomposition."""
+    if not len(correlation):
+        return correlation
+    root, failed = lapack.dpotrf(correlation, lower=1)
+    if not failed and root.diagonal().min() > 1e-3:
+        return np.asarray(lapack.dtrtri(root, lower=1)[0])
+    eigenvalues, vectors = np.linalg.eigh(correlation)
+    keep = eigenvalues > 1e-10
+    return np.asarray((vectors[:, keep] / np.sqrt(eigenvalues[keep])).T)

@@ -8,7 +8,7 @@ import numpy as np
 from paribus._types import Floats
 
 _PENALTY = 0.1  # on standardised slopes: enough to keep separable classes finite
-_MOST_STEPS = 40
+_MOST_STEPS = 40  # a bound: Newton's method needs under ten, unless classes separate
 
 
 def softmax(logits: Floats) -> Floats:
@@ -41,11 +41,13 @@ class Logistic:
         fitted = self.probabilities[:, 1:]
         outputs, terms = fitted.shape[1], self._rows.shape[1]
         inverse = np.linalg.inv(self._hessian(fitted)).reshape(outputs, terms, outputs, terms)
-        reach = np.stack([((self._rows @ part.transpose(1, 0, 2)) * self._rows).sum(-1).T for part in inverse], axis=1)
-        reach *= self._weights[:, None, None]
+        influence = np.stack(
+            [((self._rows @ part.transpose(1, 0, 2)) * self._rows).sum(-1).T for part in inverse], axis=1
+        )
+        influence *= self._weights[:, None, None]
         curvature = fitted[:, :, None] * (np.eye(outputs) - fitted[:, None, :])
         errors = (self._indicators[:, 1:] - fitted)[:, :, None]
-        step = reach @ np.linalg.solve(np.eye(outputs) * (1 + 1e-6) - curvature @ reach, errors)
+        step = influence @ np.linalg.solve(np.eye(outputs) * (1 + 1e-6) - curvature @ influence, errors)
         return softmax(self._logits - step[:, :, 0])
 
     def _minimise(self, theta: Floats) -> Floats:

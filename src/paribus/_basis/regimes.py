@@ -7,16 +7,14 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
+from paribus._basis.penalty import is_better, penalty
 from paribus._basis.search import Search
 from paribus._types import Floats, Ints
 
-_DEPTH = 2
-_SMALLEST_REGIME = 40
-_SWITCHES = 12
-_WATCHED_TERMS = 10
-_ALARM = 4.5  # standard errors of a difference between the two sides
-_MOST_MOVES = 3
-_NEEDED_GAIN = 0.93
+_SMALLEST_REGIME = 40  # rows, enough for a search to find a few terms
+# These bound the work.
+_DEPTH, _SWITCHES, _WATCHED_TERMS, _MOST_MOVES = 2, 12, 10, 3
+_ALARM = 4.5  # standard errors between the two sides, which chance seldom reaches at any threshold
 
 
 class Side(NamedTuple):
@@ -92,9 +90,14 @@ class _Finder:
             switch = switches.best_for((low - high) * weights)
             if switch == (slot, cut):
                 break
-        cost = 2 * np.log(len(dictionary.owner)) * (len({*owns[0], *owns[1]} - {*terms}) + 1) + 2 * sum(map(len, owns))
-        error = (low @ parts[0] + high @ parts[1]) * np.exp(cost / dictionary.sampling.take(rows).n_units)
-        if not error < _NEEDED_GAIN * ((residuals**2).sum(0) @ weights):
+        # The threshold is one of many, a new term one of all the slots, and an old term now has two slopes.
+        slots, new = len(dictionary.owner), len({*owns[0], *owns[1]} - {*terms})
+        cost = penalty(slots * len(rows)) + penalty(slots) * new + penalty() * (sum(map(len, owns)) - new - len(terms))
+        losses = np.where(parts[0] > 0, low, high)[rows]
+        before, after = (residuals**2).sum(0) @ weights, losses @ weights[rows]
+        # With heavy tails a few rows decide the error, and any split can fit those. Normal errors give a ratio of 2.
+        heaviness = max(np.var(losses * weights[rows]) / (after / len(rows) + 1e-150) ** 2 / 2, 1)
+        if not is_better(after, before, dictionary.sampling.take(rows).n_units / heaviness, cost):
             return []
         return [(Side(slot, cut, bool(above)), parts[above], owns[above]) for above in (0, 1)]
 

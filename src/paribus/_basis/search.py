@@ -1,22 +1,21 @@
 """A sparse regression on the whole dictionary: screen for promising terms, choose among them, and repeat."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
 
 from paribus._basis.dictionary import CURVES, STEP, Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
+from paribus._basis.penalty import penalty
 from paribus._basis.stepwise import forward_backward
 from paribus._types import Floats, Ints
 
-_MOST_ROUNDS = 8
-_MOST_TERMS = 300
+# These bound the work. A round adds its best candidates of each kind, and later rounds find what it left.
+_MOST_ROUNDS, _MOST_TERMS = 8, 300
 _NEW_LINEAR, _NEW_CURVES, _NEW_PRODUCTS = 40, 16, 16
 _PAIRED_SLOTS = 500
-_LOWEST_COST = 4.0
-_FEWEST_SUPPORTING_ROWS = 4
+_FEWEST_SUPPORTING_ROWS = 4  # a curve or product that rests on fewer is a fit to outliers
 
 
 class Search:
@@ -54,10 +53,10 @@ class Search:
         dictionary = self.dictionary
         base = target[:0] if base is None else base
         banned = set(dictionary.slots_of(without))
-        allowed = ~np.isin(self.slots, list(banned))
+        allowed = ~self._among(banned)
         terms = [term for term in start if banned.isdisjoint(term.slots)]
+        design = np.concatenate([base, dictionary.evaluate(terms)])
         for _ in range(_MOST_ROUNDS):
-            design = np.vstack([base, dictionary.evaluate(terms)])
             fit = LeastSquares(design, self.weights)
             residuals = fit.residuals(target)
             costs = _Costs(dictionary, terms, len(target), caution)
@@ -65,16 +64,18 @@ class Search:
             new = [term for term in dict.fromkeys(found) if term not in terms]
             if not new and not terms:
                 break
-            pool = np.vstack([design, dictionary.evaluate(new)])
+            pool = np.concatenate([design, dictionary.evaluate(new)])
             prices = np.array([-np.inf] * len(base) + [costs.of(term) for term in terms + new])
             prices *= inflation * dictionary.sampling.design_effect(pool, residuals[0])
             bent = len(base) + np.flatnonzero([not term.is_linear for term in terms + new])
-            prices[bent] *= self._fragility(pool[bent], residuals)
+            if len(bent):
+                prices[bent] *= self._fragility(pool[bent], residuals)
             most = len(base) + min(_MOST_TERMS, self.rows // 4)
             keep = forward_backward(pool, target, self.weights, prices, len(design), most)[len(base) :]
             previous, terms = terms, [term for term, kept in zip(terms + new, keep, strict=True) if kept]
             if set(terms) <= set(previous):
                 break
+            design = np.concatenate([base, pool[len(base) :][keep]])
         return terms
 
     def _screen(
@@ -101,7 +102,7 @@ class Search:
             found += [Term(slot, curve) for curve in (0, *CURVES)]
             found += self._step(slot, residuals, fit)
 
-        chosen = np.flatnonzero(np.isin(self.slots, [slot for term in terms for slot in term.slots]))
+        chosen = np.flatnonzero(self._among(slot for term in terms for slot in term.slots))
         found += self._products(probes, chosen, np.flatnonzero(allowed), costs.product_of_chosen / 1.5)
         if pairs:
             # A product leaves no trace in the mean of either factor, but it does in the spread.
@@ -111,6 +112,11 @@ class Search:
             paired = np.sort(_best(np.where(allowed, trace, -np.inf), _PAIRED_SLOTS, -np.inf))
             found += self._products(probes, paired, paired, costs.product / 1.5)
         return found
+
+    def _among(self, slots: Iterable[int]) -> np.ndarray:
+        marked = np.zeros(len(self.dictionary.owner), dtype=bool)
+        marked[list(slots)] = True
+        return marked[self.slots]
 
     def _step(self, slot: int, residuals: Floats, fit: LeastSquares) -> list[Term]:
         """The jump in a slot that adds most to the fit. Smooth curves only ring around one."""
@@ -145,15 +151,14 @@ class Search:
 
 
 class _Costs:
-    """The χ² that a term must reach: about 2·log(candidates like it / those already chosen).
+    """The penalty of each kind of term, from the number of candidates like it.
 
     A term is cheaper when its columns are in the model already, as it is then one of far fewer.
     """
 
     def __init__(self, dictionary: Dictionary, terms: list[Term], outputs: int, caution: float) -> None:
         def cost(candidates: float, chosen: int) -> float:
-            single = max(2 * np.log(max(candidates, 1) / max(chosen, 1)) + 1.5, _LOWEST_COST) + caution
-            return single if outputs == 1 else float(chdtri(outputs, chdtrc(1, single)))
+            return penalty(candidates, chosen, outputs) + caution
 
         self._terms = set(terms)
         self._uses = Counter(slot for term in terms for slot in term.slots)

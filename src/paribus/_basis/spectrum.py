@@ -7,9 +7,9 @@ import numpy as np
 from paribus._basis.dictionary import Dictionary
 from paribus._types import Floats
 
-_PENALTIES = np.array([1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100])  # times the number of rows
-_MOST_FACTORS = 20
-_FACTOR_GAP = 1.5
+RIDGES = np.array([1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100])  # times the number of rows
+_MOST_FACTORS = 20  # more are left to ridge
+_FACTOR_GAP = 1.5  # across a smaller gap between eigenvalues, their vectors mix from sample to sample
 _WEAKEST_FACTOR = 5.0  # in columns' worth of variance; anything weaker is a few neighbours, not a factor
 
 
@@ -26,7 +26,7 @@ class Spectrum:
         if slots <= rows:
             self._vectors /= np.sqrt(self._eigenvalues)[:, None]
 
-        self._penalties = _PENALTIES * rows
+        self._penalties = RIDGES * rows
         self._remainder = self._penalties[:, None] / (self._eigenvalues + self._penalties[:, None])
         self._slack = 1 - self._root**2 / rows - (1 - self._remainder) @ self._vectors**2
 

@@ -35,12 +35,12 @@ def forward_backward(pool: Floats, target: Floats, weights: Floats, costs: Float
         if swept[k, k] > _COLLINEAR:
             sweep(k)
     for _ in range(4 * size):
-        diagonal, count = swept.diagonal(), chosen.sum()
+        diagonal, count = swept.diagonal(), np.count_nonzero(chosen)
         usable = chosen | ((diagonal[:size] > _COLLINEAR) & (count < most))
         # A chosen term's pivot is negative, so the one formula gives both the fall and the rise in error.
         change = swept[size:, :size] ** 2 / np.where(usable, diagonal[:size], 1)
-        error = diagonal[size:, None].clip(_EXACT)
-        evidence = np.log(error / (error - change).clip(_EXACT)).sum(0) * (rows - count - 2 + chosen)
+        error = np.maximum(diagonal[size:, None], _EXACT)
+        evidence = np.log(error / np.maximum(error - change, _EXACT)).sum(0) * (rows - count - 2 + chosen)
         gain = np.where(usable, evidence + np.where(chosen, costs, -costs), -np.inf)
         best = _first_best(gain)
         if not gain[best] > 1e-6:

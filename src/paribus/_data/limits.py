@@ -2,11 +2,11 @@
 
 from paribus._errors import InputError
 
-MIN_ROWS = 20
+MIN_ROWS = 20  # below these, large-sample tests mean nothing
 MIN_CLUSTERS = 10
 MOST_LEVELS = 200
 """A column with more labels than this is taken for an identifier."""
-MAX_COLUMNS = 100_000
+MAX_COLUMNS = 100_000  # a run holds about ten times the table, and its time grows with the square of the columns
 MAX_CELLS = 100_000_000
 
 

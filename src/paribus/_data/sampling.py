@@ -25,7 +25,7 @@ class Sampling:
         # Numbered by first appearance, so that folds do not depend on how the labels are spelled.
         return cls(weights, np.argsort(np.argsort(first))[codes] if len(first) < len(codes) else None)
 
-    @property
+    @cached_property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weights) > 0)
 
@@ -58,11 +58,18 @@ class Sampling:
 
         This is Kish's factor times Moulton's. Both arguments have rows on their last axis.
         """
-        kish = float(np.mean(self.weights**2))
         if self.clusters is None:
-            return kish
-        size = np.mean(np.bincount(self.clusters)[self.clusters])
-        return kish * (1 + self._clustering(terms) * self._clustering(residual) / (size - 1))
+            return self._kish
+        return self._kish * (1 + self._clustering(terms) * self._clustering(residual) / (self._size - 1))
+
+    @cached_property
+    def _kish(self) -> float:
+        return float(np.mean(self.weights**2))
+
+    @cached_property
+    def _size(self) -> float:
+        """Of the average row's cluster."""
+        return float(np.mean(np.bincount(self.units)[self.units]))
 
     def _clustering(self, values: Floats) -> Floats:
         centred = values - values.mean(-1, keepdims=True)

@@ -12,15 +12,15 @@ from paribus._data.limits import MOST_LEVELS
 from paribus._errors import listing
 from paribus._types import Bools, Floats
 
-FEWEST_DIFFERENT_ROWS = 5
+FEWEST_DIFFERENT_ROWS = 5  # no test of fewer reaches a useful level
 
 # Not every name that ends in "index": a body mass index is a measurement.
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|pid|uid|uuid|rowid|row)|(row)?[\W_]?index|id[\W_].*|unnamed: 0"
     r"|(patient|subject|participant|person|sample|record|case)[\W_]?(id|no|nr|num|number|index)?)|.*[a-z](ID|Id)"
 )
-_FEWEST_IDENTIFIERS = 10
-_MANY_LEVELS = 50
+_FEWEST_IDENTIFIERS = 10  # fewer different values are a grouping
+_MANY_LEVELS = 50  # more labels usually name patients or sites
 
 
 @dataclass(frozen=True)

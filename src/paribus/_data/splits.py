@@ -12,7 +12,7 @@ from paribus._errors import InputError, check_fraction
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 
-_FEWEST_TEST_UNITS = 5
+_FEWEST_TEST_UNITS = 5  # a variance from fewer means nothing
 
 
 @dataclass(frozen=True)

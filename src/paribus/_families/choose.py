@@ -17,11 +17,12 @@ def read_outcome(response: Vector, task: str, model: Any) -> Family:
         only = response.values[:1] if response.levels is None else response.levels[response.values[:1].astype(int)]
         raise InputError(f"The outcome has only one class or value, {only.tolist()[0]!r}, so nothing can explain it.")
     suited = [each for each in FAMILIES if model is None or family_of(each).takes_classifiers == _classifies(model)]
+    fallback = suited[-1]  # whose own check then names what is wrong
     if task not in ("auto", *suited):
-        raise InputError(f"The task is {task!r}, but the model is one for {suited[-1]}.")
+        raise InputError(f"The task is {task!r}, but the model is one for {fallback}.")
     is_guess = task == "auto" and model is None
     if task == "auto":
-        task = next((each for each in suited if family_of(each).claims(response)), suited[-1])
+        task = next((each for each in suited if family_of(each).claims(response)), fallback)
     return family_of(task).read(response, is_guess)
 
 

@@ -17,11 +17,17 @@ from paribus._errors import InputError, listing
 from paribus._families.family import Family
 from paribus._types import Floats, Ints
 
+_WINSOR = 2  # times the ninth decile: 3.3 standard deviations, so that normal noise is all but untouched
+
 
 class Quantity(Family):
     task = "regression"
     noun = "a quantity"
     has_identity_link = True
+
+    @classmethod
+    def claims(cls, response: Vector) -> bool:
+        return response.levels is None
 
     @classmethod
     def read(cls, response: Vector, is_guess: bool) -> Self:
@@ -54,7 +60,7 @@ class Quantity(Family):
     def residuals(self, design: Floats, projection: LeastSquares) -> tuple[Floats, None]:
         """Winsorised, so that a few outliers do not drown the other rows."""
         residuals = projection.residuals(self.standardised(projection.weights))
-        limit = 2 * np.quantile(np.abs(residuals), 0.9)  # 3.3 standard deviations of normal noise
+        limit = _WINSOR * np.quantile(np.abs(residuals), 0.9)
         return residuals.clip(-limit, limit) if limit > 1e-6 else residuals, None
 
     def choose_terms(

@@ -4,9 +4,9 @@ import numpy as np
 
 from paribus._types import Bools, Floats, Ints
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-9  # so that a count exactly at the level passes
 _INNER_SHARE = 0.5
-"""Of the error rate, at which each draw's e-values are made."""
+"""Of the error rate, at which each draw's e-values are made, as Ren and Barber advise."""
 
 
 def threshold(statistic: Floats, level: float) -> float:

@@ -14,8 +14,8 @@ from scipy.stats import nbinom
 from paribus._inference.knockoff_filter import negatives_above
 from paribus._types import Bools, Floats, Ints
 
-_MOST_NEGATIVES = 50
-_BISECTIONS = 30
+_MOST_NEGATIVES = 50  # bounds the work; longer lists are then bounded a little less tightly
+_BISECTIONS = 30  # far finer than the whole numbers of the envelope
 
 
 def harmonic_ranks(statistics: Floats) -> Floats:

@@ -1,21 +1,10 @@
 """Estimates, standard errors and one-sided tests for means of scores per row. Scores are (features, rows)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import stdtr
 
 from paribus._data.sampling import Sampling
 from paribus._types import Floats
-
-
-@dataclass(frozen=True)
-class Estimates:
-    estimate: Floats
-    std_error: Floats
-    pvalue: Floats
-    root_error: Floats | None = None
-    """Where positive, the standard error of the estimate's square root, from which the interval is then made."""
 
 
 def mean(scores: Floats, sampling: Sampling) -> Floats:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from paribus._data.sampling import Sampling
-from paribus._inference.means import Estimates, mean, std_error, upper_tail
-from paribus._methods.evidence import Evidence
+from paribus._inference.intervals import Sizes
+from paribus._inference.means import mean, std_error, upper_tail
+from paribus._methods.evidence import Estimates, Evidence
 from paribus._methods.nuisances import Nuisances
 from paribus._models.crossfit import CrossFit
 from paribus._models.redrawing import Redrawn, redraw
@@ -21,12 +22,12 @@ def permutation_importance(nuisances: Nuisances, fit: CrossFit, method: str) -> 
         laws = [shuffle_law(fit.learner.values, each, nuisances.problem.sampling) for each in columns]
     else:
         laws = nuisances.sampler.laws(columns)
-    scores = redraw(fit, read, columns, laws, nuisances.seeds, nuisances.workers)
+    scores = redraw(fit, read, columns, laws, nuisances.seeds, nuisances.workers, with_effect=nuisances.model is None)
     linear = all(model.is_linear for model in fit.models) and fit.target[:, nuisances.outcome.scored].shape[1] == 1
     one_slope = np.array([linear and len(law.residuals) == 1 for law in laws], dtype=bool)
     estimate, error = nuisances.spread(read, np.array(permutation_estimates(method, scores, fit.draws, fit.sampling)))
     pvalue = permutation_pvalues(scores, fit.sampling, one_slope if fit.is_pooled else None)
-    found = Estimates(estimate, error, nuisances.spread(read, pvalue, 1))
+    found = Estimates(Sizes.normal(estimate, error), nuisances.spread(read, pvalue, 1))
     if method == "pfi":
         return Evidence(found, [_RELIANCE], {"sampler": None}, redrawn=scores)
     return Evidence(found, drawn=read, redrawn=scores)

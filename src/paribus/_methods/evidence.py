@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
+from paribus._inference.intervals import Sizes
 from paribus._models.redrawing import Redrawn
-from paribus._types import Ints, Setting
+from paribus._types import Floats, Ints, Setting
 
 T = TypeVar("T")
+
+
+class Estimates(NamedTuple):
+    sizes: Sizes
+    pvalue: Floats
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from paribus._data.splits import Split
-from paribus._inference.means import Estimates, mean, std_error, upper_tail
-from paribus._methods.evidence import Evidence
+from paribus._inference.intervals import Sizes
+from paribus._inference.means import mean, std_error, upper_tail
+from paribus._methods.evidence import Estimates, Evidence
 from paribus._methods.nuisances import Nuisances
 from paribus._models.crossfit import CrossFit, predict
 from paribus._models.protocol import Learner
 from paribus._parallel import Workers
 from paribus._types import Floats, Ints
 
-_FLOOR = 0.5  # of the standard error of the full model's loss
+_FLOOR = 0.5  # of the standard error of the full model's loss: any share is valid as rows grow, and less finds more
 
 
 def loco(nuisances: Nuisances, fit: CrossFit) -> Evidence[Estimates]:
@@ -30,8 +31,9 @@ def loco(nuisances: Nuisances, fit: CrossFit) -> Evidence[Estimates]:
         by_split = [mean(each, fit.all_sampling.take(split.test)) for each, split in pairs]
         variance = np.maximum(variance, np.var(by_split, axis=0, ddof=1) / len(by_split))
     estimate, variance = nuisances.spread(read, np.array([mean(change, sampling), variance]))
-    error = np.sqrt(variance + (_FLOOR * std_error(fit.losses(), sampling)) ** 2) * (variance > 0)
-    return Evidence(Estimates(estimate, error, upper_tail(estimate, error, sampling)), settings={"sampler": None})
+    error = np.sqrt(variance + (_FLOOR * std_error(fit.losses(), sampling)) ** 2) * nuisances.problem.features.tested
+    pvalue = upper_tail(estimate, error * (variance > 0), sampling)
+    return Evidence(Estimates(Sizes.normal(estimate, error), pvalue), settings={"sampler": None})
 
 
 def _leave_out(fit: CrossFit, features: Sequence[Ints], workers: Workers) -> list[Floats]:

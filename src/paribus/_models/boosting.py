@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from paribus._basis.dictionary import Dictionary, Kind, Term
+from paribus._basis.penalty import is_better
 from paribus._data.frames import Table
 from paribus._data.splits import Split
 from paribus._models.prediction.choose import predictor_for
@@ -14,13 +15,11 @@ from paribus._models.prediction.protocol import Predictor
 from paribus._parallel import one_thread
 from paribus._types import Floats, Ints
 
-_FEWEST_ROWS = 100
-_SCREENED_SLOTS = 5
-_FEW_SLOTS = 20
-_MOST_MODEL_SLOTS = 40
-_BINS = 64
-_VALIDATION_SHARE = 0.2
-_NEEDED_GAIN = 0.98
+_FEWEST_ROWS = 100  # below this, a fifth of them cannot show that trees help
+_VALIDATION_SHARE = 0.2  # as large as one fold's test rows
+# These bound the work: the slots taken from each screen, the table that needs none, and the regression's own slots.
+_SCREENED_SLOTS, _FEW_SLOTS, _MOST_MODEL_SLOTS = 5, 20, 40
+_BINS = 64  # finer steps than trees of a few leaves can use
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def boost(
             for target in targets.T
         ]
         before, after = np.sum([model.validation_score_[[0, -1]] for model in models], axis=0)
-        if not -after < -before * _NEEDED_GAIN:
+        if not is_better(-after, -before, sampling.take(validation).n_units):
             return None
         table = Table(tuple(range(len(slots))), inputs[split.test])
         return Trees(slots, [predictor_for(model, table, draws=draws, rng=rng) for model in models], scale)

@@ -16,7 +16,7 @@ from paribus._models.user import ModelError, UserLearner
 from paribus._parallel import Workers
 from paribus._types import Bools, Floats, Ints
 
-_BOUND_ROWS = 20_000
+_BOUND_ROWS = 20_000  # bounds the memory of one step
 
 
 @dataclass(frozen=True)

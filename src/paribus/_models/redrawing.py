@@ -15,9 +15,10 @@ from paribus._samplers.protocol import Law
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 
-_BATCH_CELLS = 250_000
-_TASKS_A_WORKER = 4
-_KNEE = 4  # median losses; for normal errors, the pseudo-Huber loss that bends at 1.35 standard deviations
+_BATCH_CELLS = 250_000  # small enough for the processor's cache
+_SCORES = 5  # the fields of `Redrawn` before `effect`
+_TASKS_A_WORKER = 4  # evens out tasks of unequal length
+_KNEE = 4  # median losses: for normal errors the loss then bends at 1.35 standard deviations, Huber's constant
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,18 @@ class Redrawn:
     """The variance of `tempered_change` if the original value were just one more draw."""
     prediction_difference: Floats
     """The original prediction minus that at the first draw, for the last output."""
+    effect: Floats
+    """The original prediction minus the mean over draws: (outputs, features, rows); empty unless asked for."""
 
 
 def redraw(
-    fit: CrossFit, positions: Ints, features: Sequence[Ints], laws: Sequence[Law], seeds: Seeds, workers: Workers
+    fit: CrossFit,
+    positions: Ints,
+    features: Sequence[Ints],
+    laws: Sequence[Law],
+    seeds: Seeds,
+    workers: Workers,
+    with_effect: bool = False,
 ) -> Redrawn:
     batches = [
         (fold, number, batch)
@@ -52,21 +61,25 @@ def redraw(
     parts = max(1, min(len(features), ceil(_TASKS_A_WORKER * workers.count / len(batches))))
     shares = [slice(part * len(features) // parts, (part + 1) * len(features) // parts) for part in range(parts)]
     work = [(features[share], laws[share]) for share in shares]
-    shared = (fit.learner.values, fit.target, fit.loss)
+    count = _SCORES + fit.target.shape[1] * with_effect
+    shared = (count, fit.learner.values, fit.target, fit.loss)
     tasks = [
         (fit.models[fold], *shared, fit.splits[fold].test[batch], (fold, number), *share, fit.draws, seeds)
         for fold, number, batch in batches
         for share in work
     ]
     pieces = workers.map("Redrawing variables", _score_rows, tasks)
-    scores = [np.empty((5, len(features), len(split.test))) for split in fit.splits]
+    scores = [np.empty((count, len(features), len(split.test))) for split in fit.splits]
     for (fold, _, batch), share in product(batches, shares):
         scores[fold][:, share, batch] = pieces.pop(0)
-    return Redrawn(fit, positions, *fit.pool(scores))
+    pooled = fit.pool(scores)
+    change, change_of_mean, tempered, variance, difference = pooled[:_SCORES]
+    return Redrawn(fit, positions, change, change_of_mean, tempered, variance, difference, pooled[_SCORES:])
 
 
 def _score_rows(
     model: Predictor,
+    count: int,
     values: Floats,
     target: Floats,
     loss: Loss,
@@ -77,13 +90,13 @@ def _score_rows(
     draws: int,
     seeds: Seeds,
 ) -> Floats:
-    scores, used = np.zeros((5, len(features), len(rows))), model.used
+    scores, used = np.zeros((count, len(features), len(rows))), model.used
     read = [k for k, columns in enumerate(features) if used[columns].any() and len(laws[k].residuals)]
     if read:
         scorer = _Scorer(model.bind(values[rows]), values, rows, target[rows], loss)
         for k in read:
             rng = seeds.stream("draws", *stream, *features[k])
-            scores[:, k] = scorer.score(features[k], laws[k], draws, rng)
+            scores[:, k] = scorer.score(features[k], laws[k], draws, rng)[:count]
     return scores
 
 
@@ -115,4 +128,4 @@ class _Scorer:
                 first = baseline[:, -1] - predicted[0, :, -1]
         variance = (squares - tempered**2 / (draws + 1)) / draws
         of_mean = self._loss(self._target, baseline + shift / draws) - self._original
-        return total / draws, of_mean, tempered / draws, variance * (1 + 1 / draws), first
+        return total / draws, of_mean, tempered / draws, variance * (1 + 1 / draws), first, *(-shift.T / draws)

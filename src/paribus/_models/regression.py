@@ -7,10 +7,11 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import HIGHEST_LEVERAGE, LeastSquares
+from paribus._basis.penalty import gain, is_better, penalty
 from paribus._families.family import Family
 from paribus._types import Floats, Ints
 
-_CLOSE = 0.5  # correlation
+_CLOSE = 0.5  # a term so correlated with a variable takes over a quarter of its effect
 
 
 @dataclass(frozen=True)
@@ -22,32 +23,28 @@ class Remainder:
     fit: LeastSquares
     tested: Floats
     """(outputs, rows), on the scale that fits best and with outliers pulled in."""
-    plain: Floats
-    """(outputs, rows), on the scale of the Sobol index."""
     informed: LeastSquares
     """`fit` with each row also weighted by its information. They differ only where rows do."""
     working: Floats
     """`tested` divided by that information."""
     leverage: Floats
     """Of each independent unit in `informed`."""
-    columns: list[int]
-    """Those that the regression reads."""
 
 
 class OutcomeRegression:
     """Fitted on all rows. That is sound because a feature is tested against a fit that never reads it."""
 
     def __init__(self, dictionary: Dictionary, outcome: Family, factors: Floats) -> None:
-        self.dictionary, self._original = dictionary, outcome
-        self._weights = weights = dictionary.sampling.weights
+        self.dictionary, self._weights = dictionary, (weights := dictionary.sampling.weights)
         self._factors, self._beside_factors = factors, LeastSquares(factors, weights)
-        scales = outcome.scales()
-        targets = [scale.standardised(weights) for scale in scales]
-        starts, fits = zip(*map(self._fit, scales), strict=True)
-        errors = [self._penalised_error(target, terms) for target, terms in zip(targets, fits, strict=True)]
-        # Scores win a near tie: they protect against outliers even where nothing is explained.
-        best = len(errors) - 1 if errors[-1] < 1.02 * errors[0] else 0
-        self._outcome, self._target, self._start, self.terms = scales[best], targets[best], starts[best], fits[best]
+        # The last scale is the most robust to outliers, so another must be clearly better.
+        self._outcome, *others = reversed(outcome.scales())
+        self._target, (self._start, self.terms) = self._outcome.standardised(weights), self._fit(self._outcome)
+        for scale in others:
+            target, (start, terms) = scale.standardised(weights), self._fit(scale)
+            cost = penalty(len(dictionary.owner)) * (len(terms) - len(self.terms))
+            if is_better(self._error(target, terms), self._error(self._target, self.terms), len(weights), cost):
+                self._outcome, self._target, self._start, self.terms = scale, target, start, terms
         self._read = set(dictionary.columns_of([*self._start, *self.terms]))
         self.remainder = self._remainder(self._start, self.terms)
 
@@ -57,7 +54,7 @@ class OutcomeRegression:
             return self.remainder
         return self._remainder(*self._fit(self._outcome, self._start, columns))
 
-    def echo(self, remainder: Remainder, predicted: Floats, residual: Floats) -> tuple[float, float]:
+    def indirect_evidence(self, remainder: Remainder, predicted: Floats, residual: Floats) -> tuple[float, float]:
         """The outcome's z-score on the `predicted` part of a variable, and that part's spread over the `residual`'s.
 
         Terms close to that part, factors apart, are set aside, as they would have absorbed it.
@@ -74,7 +71,7 @@ class OutcomeRegression:
         """Columns whose terms cannot be dropped, with nothing in their place, without losing this much χ²."""
         full, rows = self._error(self._target, self.terms), self.dictionary.sampling.n_units
         rest = {j: [term for term in self.terms if j not in self.dictionary.columns_of([term])] for j in self._read}
-        return [j for j in sorted(rest) if rows * np.log(self._error(self._target, rest[j]) / full) > evidence]
+        return [j for j in sorted(rest) if gain(full, self._error(self._target, rest[j]), rows) > evidence]
 
     def _fit(
         self, outcome: Family, start: Sequence[Term] | None = None, without: Sequence[int] | Ints = ()
@@ -93,24 +90,19 @@ class OutcomeRegression:
         residuals = LeastSquares(self.dictionary.evaluate(terms), self._weights).residuals(target)
         return float((residuals**2).sum(0) @ self._weights) + 1e-12
 
-    def _penalised_error(self, target: Floats, terms: Sequence[Term]) -> float:
-        cost = 2 * np.log(len(self.dictionary.owner)) + 2
-        return float(self._error(target, terms) * np.exp(cost * len(terms) / len(self._weights)))
-
     def _remainder(self, first: Sequence[Term], terms: Sequence[Term]) -> Remainder:
         design, weights, sampling = self.dictionary.evaluate(terms), self._weights, self.dictionary.sampling
-        fit, original = LeastSquares(design, weights), self._original
+        fit = LeastSquares(design, weights)
         residuals, information = self._outcome.residuals(design, fit)
         informed = fit
         tested = working = fit.residuals(residuals)
         if information is not None:
             informed = LeastSquares(design, weights * information / np.average(information, weights=weights))
             working = informed.residuals(residuals / information)
-        plain = (original.matrix - original.inverse_link(original.index(design, weights))).T[original.scored]
         totals = sampling.totals(informed.basis * informed.weights)
         leverage = (np.einsum("ij,ij->j", totals, totals) / sampling.totals(informed.weights)).clip(
             max=HIGHEST_LEVERAGE
         )
         sparse = design if first == terms else self.dictionary.evaluate(first)
         sparse = sparse - sparse.mean(1, keepdims=True)
-        return Remainder(sparse, fit, tested, plain, informed, working, leverage, self.dictionary.columns_of(terms))
+        return Remainder(sparse, fit, tested, informed, working, leverage)

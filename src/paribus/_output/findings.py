@@ -111,7 +111,7 @@ def scale(result: Result) -> str:
     if settings.get("procedure") == "knockoffs":
         return "knockoff statistic"
     if evidence.is_sobol:
-        return "total Sobol index"
+        return "total Sobol index" + ("" if settings.get("model") == "built-in" else ", as this model sees it")
     return f"rise in loss ({printable(settings.get('loss'))}) by {printable(settings.get('method'))}"
 
 

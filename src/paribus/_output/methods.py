@@ -16,8 +16,7 @@ _METHODS = {
         "Each variable was tested given all the others in three ways: for a linear and for a curved effect, by the "
         "product of its residuals with the outcome's, and by conditional permutation importance with {draws} a row. "
         "The three p-values were combined by a weighted Bonferroni rule, whose weights, like any side that the "
-        "linear test favoured, were chosen from the other variables. The effect size is that of the test which "
-        "most surely explains most, and understates the total Sobol index by whatever that test misses."
+        "linear test favoured, were chosen from the other variables."
     ),
     ("importance", "robust-cpi"): (
         f"Importance was estimated by Robust-CPI: the rise in {{loss}} loss when predictions are averaged over "
@@ -38,12 +37,12 @@ _METHODS = {
     ),
     ("knockoffs", "held-out loss difference"): (
         "Variables were compared by CPI-knockoffs, whose statistic is the mean rise in held-out {loss} loss when a "
-        "variable is redrawn given the others, in {draws} of the statistic, each on one split of the rows."
+        "variable is redrawn given the others{averaged}, in {draws} of the statistic, each on one split of the rows."
     ),
     ("knockoffs", "refitted on all rows"): (
-        "Variables were compared by CPI-knockoffs on all rows: a sparse regression was refitted with each variable and "
-        "with a stand-in drawn given the others, and the statistic is the larger fall in loss, signed by the winner, "
-        "in {draws}. A held-out split served only for the score and the diagnostics."
+        "Variables were compared by paribus's own all-rows variant of CPI-knockoffs: a sparse regression was refitted "
+        "with each variable and with a stand-in drawn given the others, and the statistic is the larger fall in loss, "
+        "signed by the winner, in {draws}. A held-out split served only for the score and the diagnostics."
     ),
     ("knockoffs", "lasso"): (
         "Variables were compared with their knockoffs by the lasso coefficient difference, in {draws}."
@@ -53,6 +52,17 @@ _METHODS = {
         "loss when a variable gives way to its knockoff, averaged over that choice for the others, in {draws}."
     ),
 }
+_PERMUTED = (
+    "Each variable was tested by conditional permutation: the rise in held-out {loss} loss over " + _REDRAWN + "."
+)
+_REFITTED = (
+    " Effect sizes are {multiple}total Sobol indices: Robust-CPI, plus what the model's held-out errors gain from a "
+    "refit with the variable's line and curves forced in."
+)
+_FORMAT_1_SELECT = (
+    " The effect size is that of the test which most surely explains most, and understates the total Sobol index by "
+    "whatever that test misses."
+)
 
 
 def methods_paragraph(selection: SelectionData) -> str:
@@ -112,7 +122,18 @@ def _method(selection: SelectionData) -> str:
     draws = len(evidence.statistic) if procedure == "knockoffs" else int(settings.get("draws") or 0)
     # With the user's own model, `select` is one of the methods of `importance`.
     wording = _METHODS.get((procedure, method)) or _METHODS.get(("importance", method), "The method was {method}.")
-    return wording.format(method=method, draws=counted(draws, "draw"), loss=_LOSSES.get(loss, repr(loss)))
+    averaged = settings.get("averaged_draws", 32)  # format 1 had no choice
+    wording = wording.replace("{averaged}", "" if averaged == 1 else f" (averaged over {averaged} redraws)")
+    if settings.get("effect") == "refitted":
+        wording = (wording if procedure == "select" else _PERMUTED) + _REFITTED
+    elif method == "residual products and cpi":
+        wording += _FORMAT_1_SELECT
+    return wording.format(
+        method=method,
+        multiple="twice the " * (method == "cpi"),
+        draws=counted(draws, "draw"),
+        loss=_LOSSES.get(loss, repr(loss)),
+    )
 
 
 def _fitting(selection: SelectionData, settings: Mapping[str, Setting]) -> list[str]:

@@ -112,7 +112,7 @@ class Knockoffs(KnockoffData, Shown):
             averaged e-values. Fewer than 1 / `fdr` variables are never selected.
         fdp, confidence
             A share of false discoveries that is not exceeded with this confidence (0.9 by default): by the bound of
-            Katsevich and Ramdas, or for several draws by KOPI.
+            Katsevich and Ramdas, or for several draws by our variant of KOPI.
         """
         return public(self._apply(Rule.of(fdr=fdr, fdp=fdp, confidence=confidence)))
 

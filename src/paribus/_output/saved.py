@@ -21,7 +21,8 @@ from paribus._results.knockoffs import KnockoffData
 from paribus._results.selection import SelectionData
 
 FORMAT = "paribus result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds `root_offset` and `noise`. A result without them is written as format 1, which older versions read."""
 
 _NUMBER = (int, float)
 _NONE = type(None)
@@ -30,7 +31,7 @@ _NOT_FINITE = ("inf", "-inf", "nan")
 
 def save(result: Result, path: PathLike) -> None:
     evidence = evidence_of(result)
-    document = {"format": FORMAT, "format_version": FORMAT_VERSION, "run": _run_fields(evidence._run)}
+    document: dict[str, Any] = {"format": FORMAT, "format_version": 1, "run": _run_fields(evidence._run)}
     if isinstance(evidence, ImportanceData):
         document["importance"] = {
             "estimate": evidence.estimate,
@@ -41,6 +42,9 @@ def save(result: Result, path: PathLike) -> None:
             "degrees_of_freedom": evidence._freedom,
             "root_std_error": evidence._root_error,
         }
+        if evidence._root_offset is not None:
+            document["importance"] |= {"root_offset": evidence._root_offset, "noise": evidence._noise}
+            document["format_version"] = FORMAT_VERSION
     else:
         document["knockoffs"] = {"statistic": evidence.statistic, "diagnostics": evidence.diagnostics}
     if isinstance(result, SelectionData):
@@ -203,6 +207,8 @@ def _read_importance(fields: _Fields, run: Run) -> ImportanceData:
         fields.number("outcome_loss"),
         fields.number("degrees_of_freedom"),
         fields.optional("root_std_error", len(run.names)),
+        fields.optional("root_offset", len(run.names)),
+        fields.number("noise") if fields.has("root_offset") else 0.0,
     )
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from paribus._errors import check_fraction
 from paribus._inference import multiplicity as rules
+from paribus._inference.intervals import Sizes, least_index
 from paribus._inference.rule import Rule
 from paribus._results.base import Result
 from paribus._results.selection import SelectionData
@@ -31,7 +31,10 @@ class ImportanceData(Result):
     _outcome_loss: float
     _freedom: float
     _root_error: Floats | None = None
-    """Where positive, the standard error of the estimate's square root, from which the interval is then made."""
+    _root_offset: Floats | None = None
+    """As in `Sizes`."""
+    _noise: float = 0.0
+    """As in `least_index`. Format 1 has neither this nor the offset."""
 
     @property
     def share(self) -> Floats:
@@ -41,12 +44,14 @@ class ImportanceData(Result):
     def confidence_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The low and high ends for each variable on its own."""
         check_fraction("level", level)
-        reach = stdtrit(self._freedom, (1 + level) / 2)
-        low, high = self.estimate - reach * self.std_error, self.estimate + reach * self.std_error
-        if self._root_error is not None:
-            root, margin = np.sqrt(self.estimate.clip(0)), reach * self._root_error
-            low = np.where(margin > 0, (root - margin).clip(0) ** 2, low)
-            high = np.where(margin > 0, (root + margin) ** 2, high)
+        root = (
+            np.zeros_like(self.estimate) if each is None else each for each in (self._root_error, self._root_offset)
+        )
+        low, high = Sizes(self.estimate, self.std_error, *root).interval(self._freedom, level)
+        least = np.minimum(least_index(self.pvalue, self._noise, level), self.estimate)
+        low = np.where(least > 0, np.maximum(low, least), low)
+        if self._root_offset is not None:  # of a variable that was not tested, nothing is ruled out
+            high = np.where(self._run.tested, high, self._outcome_loss * (1 if self.is_sobol else 2))
         return low, high
 
     def _apply(self, rule: Rule) -> SelectionData:

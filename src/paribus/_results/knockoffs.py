@@ -80,4 +80,4 @@ def _aggregate(statistics: Floats, rule: Rule) -> tuple[Bools, str]:
         mask = rules.e_benjamini_hochberg(rules.mean_evalues(statistics, rule.level), rule.level)
         return mask, f"e-BH on the e-values of {len(statistics)} draws"
     mask = kopi.false_discovery_proportion(statistics, rule.level, rule.confidence)
-    return mask, f"KOPI on {len(statistics)} draws, whose combination is simulated and not proved,"
+    return mask, f"Our variant of KOPI on {len(statistics)} draws, whose calibration is simulated and not proved,"

@@ -7,8 +7,8 @@ from paribus._basis.search import Search
 from paribus._samplers.protocol import Law
 from paribus._types import Ints
 
-_CAUTION = 6.0
-_ALARM = 4.5  # standard errors
+_CAUTION = 6.0  # added to each penalty, as every column is searched and a false alarm is a needless note
+_ALARM = 4.5  # standard errors, which chance seldom reaches even among thousands of columns
 
 
 def still_depends(dictionary: Dictionary, columns: Ints, law: Law, among: Ints | None) -> bool:

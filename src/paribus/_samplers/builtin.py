@@ -14,8 +14,8 @@ from paribus._samplers.neighbours import Neighbourhoods, SlotFit
 from paribus._samplers.protocol import Law
 from paribus._types import Ints
 
-_ROWS_A_SHARED_TERM = 8
-_ROWS_FOR_A_TASK = 5000
+_ROWS_A_SHARED_TERM = 8  # with fewer, the shared terms add more noise than they cancel
+_ROWS_FOR_A_TASK = 5000  # from here one slower fit is worth sending to a worker on its own
 
 
 def fit_laws(neighbourhoods: Neighbourhoods, blocks: list[list[Ints]], workers: Workers) -> list[tuple[Law, bool]]:

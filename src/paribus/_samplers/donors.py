@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paribus._samplers.protocol import QUADRATURE_POINTS
 from paribus._types import Bools, Floats, Ints
 
-_QUADRATURE_POINTS = 24
 _GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
 
@@ -98,14 +98,19 @@ class DonorLaw:
     def keeps_gaps(self) -> bool:
         return bool(self.missing.any())
 
+    @property
+    def free(self) -> Bools:
+        observed = np.asarray(~self.missing.all(1))
+        return observed if self.held is None else observed & ~self.held[0]
+
     def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
         return self._at(rows, rng.random((count, len(rows))))
 
-    def quadrature(self) -> Floats:
+    def quadrature(self, points: int = QUADRATURE_POINTS) -> Floats:
         rows = np.arange(len(self.missing))
         # The offset varies by row, so that the far tails are reached as often as they should be.
         offsets = (rows + 0.5) * _GOLDEN_RATIO % 1
-        return self._at(rows, (np.arange(_QUADRATURE_POINTS)[:, None] + offsets) / _QUADRATURE_POINTS)
+        return self._at(rows, (np.arange(points)[:, None] + offsets) / points)
 
     def _at(self, rows: Ints, uniform: Floats) -> Floats:
         donors = self.donors.pick(rows, uniform)

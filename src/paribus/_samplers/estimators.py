@@ -17,7 +17,7 @@ from paribus._samplers.protocol import Law
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 
-_FOLDS = 5
+_FOLDS = 5  # each fit then has most of the rows, at five times the cost of one
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,16 @@ from paribus._errors import InputError
 from paribus._samplers.adequacy import still_depends
 from paribus._samplers.donors import Copy, DonorLaw, Donors
 from paribus._samplers.laws import target_slots
-from paribus._samplers.protocol import ConditionalSampler, Law
+from paribus._samplers.protocol import QUADRATURE_POINTS, ConditionalSampler, Law
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
-
-_QUADRATURE_DRAWS = 32
 
 
 class ExternalLaw:
     def __init__(self, sampler: ConditionalSampler, dictionary: Dictionary, columns: Ints, seeds: Seeds) -> None:
         self._sampler, self._values, self._columns, self._seeds = sampler, dictionary.values, columns, seeds
         self.keeps_gaps = bool(dictionary.missing[columns].any())
+        self.free = np.asarray(~np.isnan(dictionary.values[:, columns]).all(1))
         draws, slots = self.quadrature(), target_slots(dictionary, columns)
         place = {j: k for k, j in enumerate(columns)}
         expected = [dictionary.standardised(slot, draws[:, :, place[dictionary.owner[slot]]]).mean(0) for slot in slots]
@@ -31,8 +30,9 @@ class ExternalLaw:
             raise InputError(f"The sampler's draws have shape {drawn.shape}, but {expected} was asked for.")
         return np.where(np.isnan(self._values[np.ix_(rows, self._columns)]), np.nan, drawn)
 
-    def quadrature(self) -> Floats:
-        return self.draw(np.arange(len(self._values)), _QUADRATURE_DRAWS, self._seeds.stream("means", *self._columns))
+    def quadrature(self, points: int = QUADRATURE_POINTS) -> Floats:
+        """These draws are not evenly spaced, so it takes more of them."""
+        return self.draw(np.arange(len(self._values)), max(points, 32), self._seeds.stream("means", *self._columns))
 
 
 def fit_external_block(

@@ -14,13 +14,13 @@ from paribus._parallel import Workers
 from paribus._samplers.builtin import fit_laws
 from paribus._samplers.estimators import Estimators
 from paribus._samplers.external import fit_external_block
-from paribus._samplers.flexible import refine
+from paribus._samplers.gaps import filled
 from paribus._samplers.neighbours import Neighbourhoods
 from paribus._samplers.protocol import ConditionalSampler, Law
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 
-_BLOCK_CELLS = 250_000
+_BLOCK_CELLS = 250_000  # small enough for the processor's cache
 
 
 class Sampler:
@@ -51,24 +51,10 @@ class Sampler:
 
     @cached_property
     def completed(self) -> Floats:
-        """The table with each missing number replaced by its mean given the row's other cells.
-
-        Filled with its overall mean, a true variable would leave a gap that its null neighbours could explain.
-        """
-        problem = self._problem
-        values = problem.table.values
+        """The table with its missing numbers filled; the table itself if there are none."""
+        problem, values = self._problem, self._problem.table.values
         gappy = np.flatnonzero(problem.active & ~problem.categorical & np.isnan(values).any(0))
-        if not len(gappy):
-            return values
-        values = values.copy()
-        neighbourhoods, dictionary = self._neighbourhoods, self.dictionary
-        for block in self._blocks(list(gappy[:, None])):
-            fits = neighbourhoods.fit(block, [dictionary.slots_of(column)[:1] for column in block])
-            for (j,), (fit,) in zip(block, fits, strict=True):
-                gaps = np.flatnonzero(np.isnan(values[:, j]))
-                mean = dictionary.restore(fit.slot)(refine(dictionary, fit, np.array([j]), spread=False).mean[gaps])
-                values[gaps, j] = mean.clip(np.nanmin(values[:, j]), np.nanmax(values[:, j]))
-        return values
+        return filled(values, self._neighbourhoods, self._blocks(list(gappy[:, None]))) if len(gappy) else values
 
     @property
     def factors(self) -> Floats:

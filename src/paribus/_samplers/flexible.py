@@ -9,17 +9,15 @@ from scipy.special import chdtri
 
 from paribus._basis.dictionary import Dictionary, Kind, Term
 from paribus._basis.least_squares import LeastSquares
+from paribus._basis.penalty import is_better
 from paribus._basis.search import Search
 from paribus._samplers.neighbours import SlotFit
 from paribus._types import Floats, Ints
 
-_SURFACE_SLOTS = 4
-_SURFACE_BUMPS = 50
-_INDEX_BUMPS = 11
-_SURFACE_GAIN = 0.985
-_MANY_LEVELS = 6
-_MOST_WHOLE_LABELS = 3
-_LABEL_SLACK = 1.05  # a fit on all levels is noisier than one on their proxies, but unbiased
+# Bumps lie over a few slots, as in more dimensions they would all be far apart. Their numbers bound the work.
+_SURFACE_SLOTS, _SURFACE_BUMPS, _INDEX_BUMPS = 4, 50, 11
+_MANY_LEVELS = 6  # fewer are found one by one
+_MOST_WHOLE_LABELS = 3  # bounds the work
 _SMALLEST_SCALE = 0.15  # relative to the average, so that no residual is blown up by a scale near 0
 
 
@@ -69,7 +67,7 @@ def _with_whole_labels(dictionary: Dictionary, fit: SlotFit, columns: Ints) -> S
     if not len(slots):
         return fit
     weights, target = observed_weights(dictionary, fit.slot), dictionary.linear[fit.slot]
-    rows, owners = np.count_nonzero(weights), dictionary.owner[slots]
+    rows, owners = int(np.count_nonzero(weights)), dictionary.owner[slots]
     products = dictionary.linear[slots[0] : slots[-1] + 1] @ (target * weights) / weights.sum()
     evidence, counts = np.bincount(owners, rows * products**2), np.bincount(owners)
     related = np.flatnonzero((counts >= _MANY_LEVELS) & (4 * counts < rows) & (evidence > chdtri(counts, 1e-4)))
@@ -80,7 +78,8 @@ def _with_whole_labels(dictionary: Dictionary, fit: SlotFit, columns: Ints) -> S
             target[None], start=fit.terms, without=[*columns, j], base=dictionary.evaluate(levels), all_pairs=False
         )
         whole = with_terms(dictionary, replace(fit, factors=None, ridge=None), [*levels, *others])
-        if weights @ whole.residuals**2 < _LABEL_SLACK * (weights @ fit.residuals**2):
+        # The fit on all levels is unbiased, so the other must beat it by more than the noise of those slopes.
+        if not is_better(weights @ fit.residuals**2, weights @ whole.residuals**2, rows, len(levels)):
             fit = whole
     return fit
 
@@ -94,9 +93,9 @@ def _target(dictionary: Dictionary, fit: SlotFit) -> Floats:
     return dictionary.linear[fit.slot] if fit.ridge is None else dictionary.linear[fit.slot] - fit.ridge
 
 
-def _refitted(dictionary: Dictionary, fit: SlotFit, design: Floats, penalty: Floats | None = None) -> SlotFit:
+def _refitted(dictionary: Dictionary, fit: SlotFit, design: Floats, ridge: Floats | None = None) -> SlotFit:
     weights = observed_weights(dictionary, fit.slot)
-    residuals = LeastSquares(design, weights, penalty).held_out_residuals(_target(dictionary, fit))
+    residuals = LeastSquares(design, weights, ridge).held_out_residuals(_target(dictionary, fit))
     return replace(fit, residuals=residuals * (weights > 0), mean=dictionary.linear[fit.slot] - residuals)
 
 
@@ -117,11 +116,12 @@ def _with_surface(dictionary: Dictionary, fit: SlotFit, spread_terms: list[Term]
         count = min(_SURFACE_BUMPS, len(points) // 8)
         bumps = np.vstack([bumps, _bumps(points, points[np.arange(count) * len(points) // count], len(around))])
     design = design_of(dictionary, fit)
-    penalty = np.append(np.zeros(len(design)), np.full(len(bumps), 2 * np.mean(fit.residuals**2) + 1e-6))
+    ridge = np.append(np.zeros(len(design)), np.full(len(bumps), 2 * np.mean(fit.residuals**2) + 1e-6))
     design = np.vstack([design, bumps])
     del bumps  # as large as the table itself, if that is tall and narrow
-    curved = _refitted(dictionary, fit, design, penalty)
-    return curved if weights @ curved.residuals**2 < _SURFACE_GAIN * (weights @ fit.residuals**2) else None
+    curved = _refitted(dictionary, fit, design, ridge)
+    units = int(np.count_nonzero(weights))
+    return curved if is_better(weights @ curved.residuals**2, weights @ fit.residuals**2, units) else None
 
 
 def _bumps(points: Floats, centres: Floats, width: float) -> Floats:

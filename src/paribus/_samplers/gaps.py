@@ -1,4 +1,9 @@
-"""Rows on which a feature cannot be tested, because a neighbour is missing there and the feature stands in for it."""
+"""The one treatment of missing cells.
+
+Where a true column is missing, its null neighbours predict the outcome. So for the outcome's models a missing number is
+filled with its mean given the other cells, which leaves the neighbours nothing to add. No one number does that for a
+label, a skewed column or one that acts along a curve, so there the neighbours are held at their own values.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,29 +12,37 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary, Kind
 from paribus._samplers.donors import DonorLaw
-from paribus._samplers.neighbours import SlotFit
-from paribus._types import Ints
+from paribus._samplers.flexible import refine
+from paribus._samplers.neighbours import Neighbourhoods, SlotFit
+from paribus._types import Floats, Ints
 
-PROXY_CORRELATION = 0.3
+_NEIGHBOURLY = 0.3  # a column less correlated stands in for under a tenth of the missing one's effect
+
+
+def filled(values: Floats, neighbourhoods: Neighbourhoods, blocks: list[list[Ints]]) -> Floats:
+    """A copy of the sampler's first rows, with the gaps filled in the numeric columns of `blocks`."""
+    values, dictionary = values.copy(), neighbourhoods.dictionary
+    for block in blocks:
+        fits = neighbourhoods.fit(block, [dictionary.slots_of(column)[:1] for column in block])
+        for (j,), (fit,) in zip(block, fits, strict=True):
+            gaps = np.flatnonzero(np.isnan(values[:, j]))
+            mean = dictionary.restore(fit.slot)(refine(dictionary, fit, np.array([j]), spread=False).mean[gaps])
+            values[gaps, j] = mean.clip(np.nanmin(values[:, j]), np.nanmax(values[:, j]))
+    return values
 
 
 def held_at_gaps(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit], law: DonorLaw) -> DonorLaw:
-    """The law, with the feature held at its own value on those rows.
-
-    A number's gap is filled with its conditional mean, which serves where it acts along a line. Labels, and numbers
-    that act along a curve, have no such filling.
-    """
+    """The law, with the feature held at its own value on the rows that lack a neighbour which cannot be filled."""
     if not dictionary.missing.any():
         return law
-    terms = [term for fit in fits for term in fit.terms]
-    labels = np.setdiff1d(np.flatnonzero(dictionary.categorical & (dictionary.missing > 0)), columns)
-    slots, read = np.array(dictionary.slots_of(labels), dtype=int), set(dictionary.columns_of(terms))
-    for fit in fits:
-        if fit.ridge is not None or fit.factors is not None:  # these read every column
-            correlation = dictionary.linear[slots] @ dictionary.linear[fit.slot] / len(fit.mean)
-            read.update(dictionary.owner[slots[np.abs(correlation) > PROXY_CORRELATION]].tolist())
-    bent = (term for term in terms if not term.is_linear and Kind.MISSING not in dictionary.kind[list(term.slots)])
-    needed = [*(j for j in labels if j in read), *dictionary.columns_of(bent)]
+    terms = [term for fit in fits for term in fit.terms if Kind.MISSING not in dictionary.kind[list(term.slots)]]
+    gappy = np.setdiff1d(np.flatnonzero(dictionary.missing), columns)
+    slots = np.array(dictionary.slots_of(gappy, [Kind.LEVEL, Kind.SCORE]), dtype=int)
+    correlation = dictionary.linear[slots] @ dictionary.linear[[fit.slot for fit in fits]].T / len(dictionary.values)
+    neighbours = dictionary.owner[slots[np.abs(correlation).max(1) > _NEIGHBOURLY]]
+    if all(fit.ridge is None and fit.factors is None for fit in fits):  # those would read every column
+        neighbours = np.intersect1d(neighbours, dictionary.columns_of(terms)).astype(int)
+    needed = [*neighbours, *dictionary.columns_of(term for term in terms if not term.is_linear)]
     if not (held := np.isnan(dictionary.values[:, needed]).sum(1) > 0).any():
         return law
     return replace(law, residuals=law.residuals * ~held, held=(held, dictionary.values[:, columns]))

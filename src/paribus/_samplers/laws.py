@@ -5,23 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from paribus._basis.curves import CURVE_COUNT, fixed_curves
 from paribus._basis.dictionary import Dictionary, Kind
 from paribus._basis.logistic import Logistic
 from paribus._samplers.donors import Copy, DonorLaw, Donors, Shift
 from paribus._samplers.flexible import design_of, observed_weights
 from paribus._samplers.neighbours import SlotFit
+from paribus._samplers.protocol import QUADRATURE_POINTS, Law
 from paribus._types import Floats, Ints
 
 Classify = Callable[[Ints, Floats], Floats]
 """From each row's class and weight to held-out class probabilities."""
 
 _DETERMINED = 1e-7  # share of the variance left, below which a slot is a function of the others
-_STRATUM_ROWS = 60
-_MOST_STRATA = 20
-_COMMON_VALUE = 0.1
-_BINS = 8
-_MOST_CLASSES = 30
-_MOST_LOGISTIC_SLOPES = 200
+# These bound the work of the logistic models, which grows as the cube of their slopes.
+_MOST_CLASSES, _MOST_LOGISTIC_SLOPES = 30, 200
+_BLOCK_CELLS = 250_000  # small enough for the processor's cache
 
 
 def target_slots(dictionary: Dictionary, columns: Ints) -> list[int]:
@@ -65,12 +64,8 @@ def _is_determined(fit: SlotFit) -> bool:
 
 
 def _best_law(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> DonorLaw:
-    """A shift of the value, a shift of the normal score, or a choice of bin: the one with the least held-out error."""
+    """A shift of the value or of the normal score: the one with the least held-out error."""
     laws = [_shift_law(dictionary, column, fit) for fit in fits]
-    if dictionary.distinct[column] < (1 - _COMMON_VALUE) * (len(dictionary.values) - dictionary.missing[column]):
-        observed = dictionary.ranks[fits[0].slot][~laws[0].missing[:, 0]]
-        if np.unique(observed, return_counts=True)[1].max() > _COMMON_VALUE * len(observed):
-            laws.append(_binned_law(dictionary, column, fits[-1]))
     if len(laws) == 1:
         return laws[0]
     best, draws = _least_error(dictionary, column, laws)
@@ -100,13 +95,7 @@ def _least_error(dictionary: Dictionary, column: int, laws: Sequence[DonorLaw]) 
 
 def _shift_law(dictionary: Dictionary, column: int, fit: SlotFit) -> DonorLaw:
     weights, shift = observed_weights(dictionary, fit.slot), _shift(dictionary, column, fit)
-    strata = None
-    count = min(int(np.count_nonzero(weights)) // _STRATUM_ROWS, _MOST_STRATA)
-    if fit.scale is not None and count > 1:
-        # Noise that changes in size tends to change in shape too, so it is borrowed from rows of a like size.
-        strata = _quantile_bins(fit.scale.round(9), weights > 0, count)
-    donors = _donors(dictionary, weights, shift.noise, strata)
-    return DonorLaw(donors, (shift,), (weights == 0)[:, None], fit.residuals[None])
+    return DonorLaw(_donors(dictionary, weights, shift.noise), (shift,), (weights == 0)[:, None], fit.residuals[None])
 
 
 def _shift(dictionary: Dictionary, column: int, fit: SlotFit) -> Shift:
@@ -115,15 +104,6 @@ def _shift(dictionary: Dictionary, column: int, fit: SlotFit) -> Shift:
     has_ties = dictionary.distinct[column] < len(values) - dictionary.missing[column]
     legal = np.unique(values[~np.isnan(values)]) if has_ties else None
     return Shift(fit.mean, fit.scale, _filled(dictionary, column, noise), dictionary.restore(fit.slot), legal)
-
-
-def _binned_law(dictionary: Dictionary, column: int, fit: SlotFit) -> DonorLaw:
-    """For a column that piles up on some values, such as zero, which any shift would move off them."""
-    weights = observed_weights(dictionary, fit.slot)
-    ranks = dictionary.ranks[dictionary.slots_of([column])[0]]
-    classes = _quantile_bins(ranks, weights > 0, _BINS)
-    donors = _donors(dictionary, weights, ranks, classes, _logistic(dictionary, [fit], classes, weights))
-    return DonorLaw(donors, (_copy(dictionary, column),), (weights == 0)[:, None], fit.residuals[None])
 
 
 def _copy(dictionary: Dictionary, column: int) -> Copy:
@@ -152,15 +132,6 @@ def _donors(
     return Donors(lenders, weights if dictionary.sampling.is_weighted else None, pools, probabilities)
 
 
-def _quantile_bins(values: Floats, observed: np.ndarray, count: int) -> Ints:
-    """Bins of about equal size that keep equal values together, numbered without gaps. Unobserved rows get bin 0."""
-    ordered = np.sort(values[observed])
-    middle = (np.searchsorted(ordered, values[observed]) + np.searchsorted(ordered, values[observed], "right")) / 2
-    bins = np.zeros(len(values), dtype=int)
-    bins[observed] = np.unique((middle * count / len(ordered)).astype(int), return_inverse=True)[1]
-    return bins
-
-
 def _patterns(slots: Floats, observed: np.ndarray) -> Ints:
     """A class for each common combination of values. A rare one joins the nearest common one."""
     patterns, first, inverse, counts = np.unique(
@@ -185,3 +156,19 @@ def _logistic(dictionary: Dictionary, fits: Sequence[SlotFit], classes: Ints, we
     if not len(design):
         return np.tile(weights @ indicators / weights.sum(), (len(weights), 1))
     return Logistic(design, indicators, weights).held_out_probabilities()
+
+
+def curve_residuals(
+    dictionary: Dictionary, columns: Ints, law: Law, count: int = CURVE_COUNT, points: int = QUADRATURE_POINTS
+) -> Floats:
+    """Fixed curves of the feature's numbers, less their means under its law: (curves, rows of the sampler)."""
+    bending = [k for k, j in enumerate(columns) if dictionary.can_curve[dictionary.slots_of([j])[0]]]
+    if not bending or not len(law.residuals):
+        return dictionary.linear[:0]
+    draws, curves = law.quadrature(points), []
+    for k in bending:
+        slot = target_slots(dictionary, columns[k : k + 1])[-1]  # the normal score, if the column is skewed
+        drawn, step = dictionary.standardised(slot, draws[:, :, k]), max(1, _BLOCK_CELLS // draws.shape[1])
+        total = sum(fixed_curves(drawn[first : first + step], count).sum(1) for first in range(0, len(drawn), step))
+        curves.append(fixed_curves(dictionary.linear[slot], count) - total / len(drawn))
+    return np.concatenate(curves, dtype=float) * law.free

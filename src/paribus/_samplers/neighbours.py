@@ -12,16 +12,17 @@ from scipy.special import chdtri
 
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import HIGHEST_LEVERAGE, LeastSquares
-from paribus._basis.spectrum import Spectrum
+from paribus._basis.penalty import penalty
+from paribus._basis.spectrum import RIDGES, Spectrum
 from paribus._basis.stepwise import Greedy, forward_batch
 from paribus._types import Bools, Floats, Ints
 
-_NEIGHBOURS = 8
+_NEIGHBOURS = 8  # a column that needs more is left to ridge, or to the slower fit
 _FEW_SLOTS = 40  # a table this narrow gets the slower fit throughout
-_SUSPECTS = {"linear": 16, "curve": 4, "spread": 4}
+_SUSPECTS = {"linear": 16, "curve": 4, "spread": 4}  # the slots that the slower fit searches, which bound its work
 _WEAKEST_INDEX = 0.3  # a flatter leave-one-out fit is mostly the shadow of each row's own value
 _CHECK_BUDGET = 4e9  # slots² · rows; past it, residuals are checked on a sample of rows
-_FEWEST_CHECKED_ROWS = 300
+_FEWEST_CHECKED_ROWS = 300  # fewer would show only gross dependence
 # Columns sent needlessly to the slower fit: their share, their number, and the rows that they cost a column.
 _FALSE_ALARM_RATE, _FALSE_ALARMS, _FALSE_ALARM_ROWS = 0.15, 10, 1500
 
@@ -81,7 +82,7 @@ class Neighbourhoods:
                 pools[k, 1:forced] = factors[feature]
             dictionary.linear.take(neighbours[k], axis=0, out=pools[k, forced:], mode="clip")
         costs = np.zeros(pools.shape[:2])
-        costs[:, forced:] = np.where(is_real, 2 * np.log(len(dictionary.owner)) + 1, np.inf)
+        costs[:, forced:] = np.where(is_real, penalty(len(dictionary.owner)), np.inf)
         costs *= dictionary.sampling.design_effect(pools, values[:, None])
         if (root != 1).any():
             pools *= root[:, None]
@@ -97,7 +98,7 @@ class Neighbourhoods:
             keep = np.r_[0, forced : pools.shape[1]]
             remainder = (values[tried] - predictions) * root[tried]
             dense = forward_batch(pools[np.ix_(tried, keep)], remainder, costs[np.ix_(tried, keep)], 1, rows[tried])
-            saving = price[tried] - _price(dense, costs[np.ix_(tried, keep)], rows[tried]) - 6
+            saving = price[tried] - _price(dense, costs[np.ix_(tried, keep)], rows[tried]) - penalty(len(RIDGES))
             # The slots of a feature go the same way, so that their errors cancel where they are near copies.
             for k in np.flatnonzero(np.bincount(home[tried], saving)[home[tried]] > 0).tolist():
                 ridge[tried[k]], chosen[tried[k]] = predictions[k], dense.chosen[k, 1:]

@@ -4,7 +4,10 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from paribus._types import Floats, Ints
+from paribus._types import Bools, Floats, Ints
+
+QUADRATURE_POINTS = 24
+"""Evenly spaced quantiles leave about a fiftieth of a square's variance in its mean."""
 
 
 class Law(Protocol):
@@ -18,10 +21,14 @@ class Law(Protocol):
     def keeps_gaps(self) -> bool:
         """Whether the feature has missing cells that every draw leaves missing."""
 
+    @property
+    def free(self) -> Bools:
+        """The rows on which the feature can be tested: it is observed there, and not held at its own value."""
+
     def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
         """(count, rows, columns) in the table's encoding."""
 
-    def quadrature(self) -> Floats:
+    def quadrature(self, points: int = QUADRATURE_POINTS) -> Floats:
         """Draws for all rows, over which an average is close to the conditional mean."""
 
 

@@ -10,9 +10,9 @@ from paribus._basis.dictionary import Dictionary
 from paribus._data.sampling import Sampling
 from paribus._types import Floats, Ints
 
-_MOST_SWAPPED, _MOST_PARTNERS, _MOST_ROWS = 300, 5000, 4000
-_CLASSIFIER_SIZES = (1, 8, 64)
-_CLIP = 3.0
+_MOST_SWAPPED, _MOST_PARTNERS, _MOST_ROWS = 300, 5000, 4000  # these bound the work
+_CLASSIFIER_SIZES = (1, 8, 64)  # a fault may be in one column, a few or many
+_CLIP = 3.0  # standard deviations, so that no outlier casts the deciding vote
 
 
 def null_symmetry(statistic: Floats) -> float:

@@ -21,6 +21,10 @@ from paribus._types import Floats
 METHODS = ("cpi", "lasso", "shapley")
 
 _ALARM = 0.001  # low, so that a note on a sound run is rare
+_ALL_ROWS = (
+    "The statistic is our own construction, a refit on all rows, and not the held-out one of the published "
+    "CPI-knockoffs."
+)
 _PARALLEL = (
     "The draws are made one variable at a time, so they are not true knockoffs: control needs the sampler to be about "
     "right and the signs of null statistics to be independent, which is simulated and not proved."
@@ -39,11 +43,16 @@ _FAILURES = {
 }
 
 
-def check_arguments(method: str, model: Any, sampler: Any, n_draws: int | None, cv: Any) -> None:
+def check_arguments(
+    method: str, model: Any, sampler: Any, cv: Any, n_draws: int | None, n_averaged: int | None
+) -> None:
     check_choice("method", method, METHODS)
     check_sampler(sampler, method)
-    if n_draws is not None:
-        check_count("n_draws", n_draws)
+    for name, count in (("n_draws", n_draws), ("n_averaged", n_averaged)):
+        if count is not None:
+            check_count(name, count)
+    if n_averaged is not None and (method != "cpi" or _is_auto(cv)):
+        raise InputError("n_averaged goes with method='cpi' on held-out rows; pass cv too, such as cv=0.3.")
     if method == "lasso" and (model is not None or not _is_auto(cv)):
         raise InputError("method='lasso' fits its own model on all rows, so it takes neither model nor cv.")
 
@@ -57,7 +66,7 @@ def with_disjoint_groups(nuisances: Nuisances) -> Nuisances:
 
 
 def knockoff_statistics(
-    nuisances: Nuisances, method: str, sampler: Any, cv: Any, draws: int | None
+    nuisances: Nuisances, method: str, sampler: Any, cv: Any, draws: int | None, averaged: int | None
 ) -> tuple[Evidence[Floats], CrossFit | None, str]:
     """The statistics (draws, features), the held-out fit if there is one, and sentences on what is assumed."""
     has_clusters, split = nuisances.problem.sampling.clusters is not None, HELD_OUT_SHARE if _is_auto(cv) else cv
@@ -65,9 +74,9 @@ def knockoff_statistics(
     # In a refit on clustered rows, an original would vary more than its row-by-row draws, and win too often.
     if method == "cpi" and _is_auto(cv) and nuisances.model is None and not has_clusters:
         fit = fit_splits(nuisances, split, 1, refit.CHECKED_DRAWS)
-        found = refit.refit_knockoffs(nuisances, fit, draws or refit.DRAWS)
+        found, assumptions = refit.refit_knockoffs(nuisances, fit, draws or refit.DRAWS), f"{_ALL_ROWS} {_PARALLEL}"
     elif method == "cpi":
-        fit = fit_splits(nuisances, split, draws, AVERAGED_DRAWS)
+        fit = fit_splits(nuisances, split, draws, averaged or AVERAGED_DRAWS)
         found = held_out_cpi(nuisances, fit, draws)
     elif has_clusters:
         raise InputError(

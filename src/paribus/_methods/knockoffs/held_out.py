@@ -9,7 +9,7 @@ from paribus._methods.knockoffs.draws import each_draw, near_copies, seeds_of, u
 from paribus._methods.nuisances import Nuisances
 from paribus._models.crossfit import CrossFit
 from paribus._models.redrawing import redraw
-from paribus._types import Floats
+from paribus._types import Floats, Setting
 
 AVERAGED_DRAWS = 32
 """With a single one, its noise gives many real variables the wrong sign."""
@@ -26,5 +26,5 @@ def held_out_cpi(nuisances: Nuisances, fit: CrossFit, draws: int | None) -> Evid
         if number == 0:
             first, notes = scores, near_copies(nuisances, read, unexplained(laws))
     checks = {"sign_flip": sign_flip(first.prediction_difference, first.fit.sampling)}
-    settings = {"statistic": "held-out loss difference"}
+    settings: dict[str, Setting] = {"statistic": "held-out loss difference", "averaged_draws": fit.draws}
     return Evidence(np.array(values), notes, settings, nuisances.read_by(fit)[0], first, checks)

@@ -1,4 +1,4 @@
-"""CPI-knockoffs on all rows: the built-in regression is refitted with each feature, and with each draw in its place.
+"""Our own statistic on all rows: the regression is refitted with each feature, and with each draw in its place.
 
 No rows need be held out, because the fit starts from a model that never read the feature and treats the original
 just as it treats a draw. Swapping the two swaps their gains, so a null feature wins half the time.
@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from paribus._basis.curves import CURVE_COUNT, fixed_curves
 from paribus._basis.dictionary import Dictionary
+from paribus._basis.penalty import penalty
 from paribus._methods.evidence import Evidence
 from paribus._methods.knockoffs.checks import sign_flip
 from paribus._methods.knockoffs.draws import near_copies, unexplained
@@ -22,16 +24,14 @@ from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 
 DRAWS = 20
+"""Two seeds then disagree on about a quarter as many variables as with one."""
 CHECKED_DRAWS = 4
+"""The held-out draws serve only a check and the plots."""
 
-_FEATURES_A_TASK = 250
-_WAVES = (2, 3, 4)
-_PARTNERS = {"modelled": 16, "spread": 8}
-# In χ², about what the best of that many useless terms would gain.
-_SLOPE_COST, _CURVE_COST, _PRODUCT_COST = 1.5, 6.0, 11.0
-_BATCH_CELLS = 2_000_000
-_TIE = 1e-6
-_CLIP = 5.0
+_FEATURES_A_TASK = 250  # each task sets up the shared refit once
+_PARTNERS = {"modelled": 16, "spread": 8}  # the slots tried in products, which bound the work
+_BATCH_CELLS = 2_000_000  # bounds the memory of one step
+_TIE = 1e-6  # rounding must not give a sign
 
 
 def refit_knockoffs(nuisances: Nuisances, fit: CrossFit, draws: int) -> Evidence[Floats]:
@@ -63,7 +63,7 @@ def refit_statistics(
         remainder, original = regression.without(columns), dictionary.values[:, columns]
         refit = shared if remainder is regression.remainder else Refit(dictionary, remainder, target)
         rng = seeds.stream("refit draws", *columns)
-        step, gains = max(1, _BATCH_CELLS // (len(rows) * (1 + len(_WAVES)) * len(dictionary.slots_of(columns)))), []
+        step, gains = max(1, _BATCH_CELLS // (len(rows) * CURVE_COUNT * len(dictionary.slots_of(columns)))), []
         for done in range(0, draws, step):
             drawn = law.draw(rows, min(step, draws - done), rng)
             if law.keeps_gaps:
@@ -89,7 +89,10 @@ class Refit:
         outputs = (target / target.std(0)).T[-len(self._residuals) :]
         self._slopes = fit.coefficients(outputs)[0] / _spread(fit.residuals(outputs), weights)
         self._to_slopes = fit.coefficients(fit.basis)[0]
-        self._term_cost = len(outputs) * (2 * np.log(len(dictionary.owner) / len(self._basis) + 1) + 1.5)
+        self._term_cost, self._curve_cost, self._product_cost = (
+            penalty(each * len(dictionary.owner), len(self._basis), len(outputs))
+            for each in (1, CURVE_COUNT, sum(_PARTNERS.values()))
+        )
 
         modelled = ((dictionary.coarse @ (fit.basis * weights).T.astype("f")) ** 2).sum(1) / len(weights)
         # A product leaves no trace in the mean of either factor, but it does in the spread.
@@ -116,13 +119,14 @@ class Refit:
         linear = values * self._root
         gains = self._gain(linear)
         if bending:
-            bent = _curves(values[:, bending]) * self._root
+            bent = np.concatenate(list(fixed_curves(values[:, bending])), axis=1) * self._root
             left = np.einsum("vtn,vtn->vt", bent, bent) - ((bent @ self._basis.T) ** 2).sum(2)
             best = (((bent @ self._residuals.T) ** 2).sum(2) / left.clip(1e-6)).argmax(1)
             with_curve = np.concatenate([linear, bent[np.arange(len(bent)), best, None]], axis=1)
-            gains = np.maximum(gains, self._gain(with_curve) - _CURVE_COST - outputs + 1)
-        gains += (self._product_gain(columns, linear) - _PRODUCT_COST - 2 * (outputs - 1)).clip(0)
-        return np.asarray(gains - _SLOPE_COST * (len(slots) - 1) * outputs)
+            gains = np.maximum(gains, self._gain(with_curve) - self._curve_cost)
+        gains += (self._product_gain(columns, linear) - self._product_cost).clip(0)
+        # Each further slope gains 1 by chance, which would put the features with many of them ahead.
+        return np.asarray(gains - (len(slots) - 1) * outputs)
 
     def _gain(self, terms: Floats) -> Floats:
         """The χ² of adding `terms` (versions, terms, rows), plus the cost of the old terms that they make needless.
@@ -146,13 +150,6 @@ class Refit:
         scores /= flat**2 @ self._partner_squares.T + 1e-9
         scores[:, np.isin(self._dictionary.owner[self._partners], columns)] = 0
         return np.asarray(scores.reshape(len(linear), -1).max(1))
-
-
-def _curves(values: Floats) -> Floats:
-    """A square, which follows the tails, and waves over the bulk, of standardised (versions, slots, rows)."""
-    coarse = values.astype(np.float32).clip(-_CLIP, _CLIP)
-    angle = np.float32(np.pi / 2) * (1 + np.tanh(np.float32(0.85) * coarse))  # about π times the normal's rank
-    return np.concatenate([coarse**2, *(np.cos(wave * angle) for wave in _WAVES)], axis=1)
 
 
 def _spread(residuals: Floats, weights: Floats) -> Floats:

@@ -17,10 +17,10 @@ from paribus._models.prediction.protocol import Predictor
 from paribus._seeds import Seeds
 from paribus._types import Bools, Floats, Ints
 
-MOST_ENUMERATED = 8
-MASKS = 16
+MOST_ENUMERATED = 8  # at 2⁸ mixtures, going through all costs about what sampling does for every variable
+MASKS = 16  # half are mirror images, which leaves only the noise of interactions
 
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS = 4_000_000  # bounds the memory of one step
 
 
 def shapley_knockoffs(nuisances: Nuisances, fit: CrossFit, generator: Generator, draws: int | None) -> Evidence[Floats]:

@@ -18,8 +18,8 @@ from paribus._samplers.protocol import ConditionalSampler
 from paribus._seeds import Seeds
 from paribus._types import Ints
 
-_PILOT_LEVEL = 0.01
-_MOST_GAUSSIAN_BY_DEFAULT = 5000
+_PILOT_LEVEL = 0.01  # a false alarm costs only the slower generator
+_MOST_GAUSSIAN_BY_DEFAULT = 5000  # past this their square matrices take gigabytes
 
 
 def check_sampler(sampler: Any, method: str) -> None:

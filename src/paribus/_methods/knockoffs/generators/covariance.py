@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from paribus._basis.dictionary import Dictionary
 from paribus._basis.least_squares import LeastSquares
+from paribus._basis.penalty import penalty
 from paribus._basis.spectrum import Spectrum
 from paribus._basis.stepwise import forward_batch
 from paribus._types import Floats
@@ -17,8 +18,8 @@ from paribus._types import Floats
 SMALLEST_VARIANCE = 1e-8
 """Added to every column's, so that the matrix can be inverted."""
 
-_NEIGHBOURS = 12
-_BLOCK_CELLS = 2_000_000
+_NEIGHBOURS = 12  # bounds the work; what they miss is left in the sample matrix
+_BLOCK_CELLS = 2_000_000  # bounds the memory of one step
 
 
 def shrunk_correlation(dictionary: Dictionary) -> tuple[Floats, str]:
@@ -58,7 +59,7 @@ def _chained_covariance(columns: Floats, rows: float) -> Floats:
         similarity = np.abs(unit[block] @ unit[: block[-1] + 1].T)
         similarity[np.arange(block[-1] + 1) >= block[:, None]] = -1
         nearest = np.argsort(-similarity, axis=1, kind="stable")[:, :_NEIGHBOURS]
-        costs = np.where(nearest < block[:, None], 2 * np.log(count) + 2, np.inf)
+        costs = np.where(nearest < block[:, None], penalty(count), np.inf)
         # The search needs one forced candidate, and an empty one changes nothing.
         pools = np.pad(columns[nearest], ((0, 0), (1, 0), (0, 0)))
         fit = forward_batch(pools, columns[block], np.pad(costs, ((0, 0), (1, 0))), 1, np.full(len(block), rows))

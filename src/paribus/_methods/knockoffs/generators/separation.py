@@ -8,9 +8,9 @@ from scipy.linalg import eigvalsh, lapack
 
 from paribus._types import Floats
 
-_MOST_STEPS = 12
-_TOLERANCE = 0.02
-_MARGIN = 0.999
+_MOST_STEPS = 12  # every step is valid, so stopping early costs only power
+_TOLERANCE = 0.02  # the optimum is flat, so closer steps gain nothing
+_MARGIN = 0.999  # keeps the joint covariance invertible
 
 
 def equicorrelated(correlation: Floats) -> Floats:

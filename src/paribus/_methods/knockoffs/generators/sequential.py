@@ -20,10 +20,10 @@ from paribus._samplers.protocol import Law
 from paribus._seeds import Seeds
 from paribus._types import Bools, Floats, Ints
 
-_MOST_ROUNDS = 60
-_CLOSEST = 2
+_MOST_ROUNDS = 60  # bounds the work; a note says when it is reached
+_CLOSEST = 2  # a column in a chain has two neighbours
 _FALSE_LINKS = 0.05  # for each feature
-_BLOCK_SLOTS = 512
+_BLOCK_SLOTS = 512  # bounds the memory of one step
 
 
 class SequentialGenerator:

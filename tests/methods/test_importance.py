@@ -80,9 +80,10 @@ def test_calibration_size_one_is_half_cpi():
 
 
 @pytest.mark.parametrize("method", ["robust-cpi", "loco"])
-def test_a_column_that_is_never_read_scores_exactly_nothing(method):
+def test_a_column_that_is_never_read_scores_nothing(method):
     result = paribus.importance(X, y, model=Lasso(0.4), method=method, rng=0)
-    assert (result.estimate[5], result.std_error[5], result.pvalue[5]) == (0, 0, 1)
+    assert (result.estimate[5], result.pvalue[5]) == (0, 1)
+    assert result.std_error[5] > 0
 
 
 @pytest.mark.parametrize("cv", [3, 0.5, ShuffleSplit(3, test_size=0.3), RepeatedKFold(n_repeats=2), [(train, test)]])

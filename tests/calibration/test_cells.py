@@ -1,0 +1,50 @@
+"""Short seeded runs of the calibration study's own cells. The invalid and the broken ones must fail the same checks."""
+
+import pytest
+
+from studies.broken_cells import FAULTS
+from studies.calibration import CELLS
+from studies.cells import summarise
+
+BY_NAME = {cell.name: cell for cell in CELLS}
+QUICK = {
+    "select/null": 6,
+    "select/weak": 8,
+    "select/narrow": 10,
+    "select/curved": 3,
+    "select/tangled": 5,
+    "select/mixed": 5,
+    "select/rare": 5,
+    "select/visits": 8,
+    "select/invalid/linear-sampler": 3,
+    "select/invalid/clusters-ignored": 5,
+    "auto/twins": 6,
+    "importance/linear/robust-cpi": 25,
+    "importance/linear/half-cpi": 25,
+    "importance/linear/loco": 12,
+    "importance/linear/pfi": 20,
+    "importance/invalid/rows-alone": 25,
+    "importance/strata": 20,
+    "importance/invalid/weights-ignored": 5,
+    "coverage/importance/small": 12,
+    "coverage/select/both": 12,
+    "coverage/select/two-classes": 12,
+    "knockoffs/narrow/all-rows": 15,
+    "knockoffs/narrow/published": 25,
+    "knockoffs/narrow/gaussian": 25,
+    "knockoffs/narrow/sequential": 15,
+    "knockoffs/narrow/shapley": 25,
+    "knockoffs/folds/model-lasso/weak": 8,
+    "knockoffs/invalid/pooled-folds": 20,
+    "knockoffs/invalid/gaussian-curved": 10,
+}
+# As many repeats as the whole procedure gets, so that this fault in the source would fail its test.
+QUICK |= {f"broken/{name}": QUICK[cell] for name, (cell, *_) in FAULTS.items()}
+
+
+@pytest.mark.parametrize(("name", "repeats"), QUICK.items())
+def test_cell(name, repeats):
+    cell = BY_NAME[name]
+    summary = summarise([cell.run(seed) for seed in range(repeats)])
+    # So few repeats cannot settle power or coverage to the last point, so those get two standard errors too.
+    assert cell.passes(summary, slack=2), summary

@@ -1,0 +1,81 @@
+"""What a reader of the effect sizes can count on."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Lasso
+
+import paribus
+from paribus._output.methods import methods_paragraph
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 8))
+    return X, 3 * X[:, 0] + 0.05 * X[:, 1] + rng.normal(size=500)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "loco"}, {"method": "pfi"}, {"loss": "absolute"}, {"model": Lasso(0.5)}], ids=str
+)
+def test_a_variable_that_the_model_drops_keeps_an_interval(table, options):
+    result = paribus.importance(*table, **options, rng=0)
+    low, high = result.confidence_interval()
+    assert result.pvalue[1] == 1
+    assert low[1] <= 0.05**2 < high[1] < 0.1
+    assert (high > low).all()
+
+
+def test_select_and_the_permutation_methods_share_one_estimate(table):
+    selection = paribus.select(*table, rng=0)
+    for method, factor in (("robust-cpi", 1), ("half-cpi", 1), ("cpi", 2)):
+        result = paribus.importance(*table, method=method, n_draws=20, rng=0)
+        np.testing.assert_allclose(result.estimate, factor * selection.to_frame()["estimate"], atol=1e-3)
+        assert "forced in" in methods_paragraph(result.select())
+
+
+def test_only_the_intervals_of_other_models_are_said_to_describe_the_model(table):
+    def says_so(result):
+        return any("describes this model, and not the data" in note for note in result.notes)
+
+    forest = RandomForestRegressor(5, max_depth=3)
+    assert says_so(paribus.importance(*table, model=forest, rng=0))
+    assert says_so(paribus.select(*table, model=forest, rng=0))
+    assert not says_so(paribus.importance(*table, rng=0))
+    assert not says_so(paribus.select(*table, rng=0))
+
+
+@pytest.mark.parametrize("function", [paribus.select, paribus.importance])
+def test_a_clear_finding_has_an_interval_above_zero_despite_outliers(table, function):
+    X, rng = table[0], np.random.default_rng(1)
+    y = X[:, 0] + rng.normal(size=500)
+    y[:3] += [60, -50, 70]
+    frame = function(X, y, rng=0).to_frame()
+    clear = frame[frame["pvalue"] < 1e-3]
+    assert ((clear["low"] > 0) & (clear["low"] <= clear["estimate"])).all()
+    assert frame["low"][0] < 1 < frame["high"][0]
+    assert function is paribus.importance or 0 in clear.index
+
+
+def test_missing_cells_do_not_shrink_the_index():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=3000)
+    X[::2, 0] = np.nan
+    np.testing.assert_allclose(paribus.importance(X, y, rng=0).estimate[:2], 1, rtol=0.15)
+
+
+def test_nothing_is_ruled_out_for_a_column_that_was_not_tested(table):
+    X, y = table
+    frame = paribus.select(pd.DataFrame(X).assign(copy=X[:, 0]), y, rng=0).to_frame().set_index("name")
+    assert list(frame.loc["copy", ["low", "high"]]) == [0, pytest.approx(y.var())]
+
+
+def test_intervals_survive_saving(table, tmp_path):
+    result = paribus.importance(*table, rng=0)
+    result.save(tmp_path / "run.json")
+    np.testing.assert_array_equal(
+        paribus.load(tmp_path / "run.json").confidence_interval(0.8), result.confidence_interval(0.8)
+    )

@@ -1,0 +1,48 @@
+"""The family that docs/architecture.md adds works in every function, with no change elsewhere."""
+
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pytest
+from sklearn.linear_model import PoissonRegressor
+from test_manual import examples
+
+import paribus
+from paribus._families import FAMILIES
+
+
+@pytest.fixture
+def table(monkeypatch):
+    module = ModuleType("paribus._families.counts")
+    page = Path(__file__).parents[2] / "docs" / "architecture.md"
+    exec(next(example for example in examples(page) if "class Counts" in example), vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(FAMILIES, "counts", "counts:Counts")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 8))
+    return X, rng.poisson(np.exp(1 + X[:, :5] @ [0.3, -0.3, 0.3, -0.3, 0.3]))
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (paribus.select, {}),
+        (paribus.select, {"model": PoissonRegressor(alpha=0.01)}),
+        (paribus.importance, {}),
+        (paribus.knockoffs, {"n_draws": 1}),
+        (paribus.knockoffs, {"method": "lasso"}),
+    ],
+)
+def test_counts(table, function, options, tmp_path):
+    function(*table, task="counts", rng=0, **options).save(tmp_path / "run.json")
+    selection = paribus.load(tmp_path / "run.json").select(fdr=0.2)
+    assert selection.selected[:5] == [0, 1, 2, 3, 4]
+    assert len(selection.selected) < 8
+    assert selection.settings["task"] == "counts"
+
+
+def test_the_family_checks_its_outcome(table):
+    with pytest.raises(paribus.InputError, match="negative"):
+        paribus.select(table[0], table[1] - 1, task="counts")
