@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint study ablation comparison benchmark
+.PHONY: demo test lint study ablation page comparison benchmark
 
 demo: $(VENV)/.plain
 	$(BIN)/paribus demo
@@ -22,6 +22,9 @@ study: $(VENV)/.dev
 
 ablation: $(VENV)/.dev
 	$(BIN)/python -m studies.ablation $(ARGS)
+
+page: $(VENV)/.dev
+	$(BIN)/python -m studies.page
 
 comparison: $(VENV)/.peers
 	$(BIN)/python -m studies.comparison $(ARGS)

@@ -1,6 +1,6 @@
 """What each tuned part of `select` is worth: the same tables with and without it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -52,23 +52,20 @@ PARTS = {
 }
 
 
-def compare(parts: Collection[str], data: Simulation, seed: int) -> Measures:
-    """The FDR and power of `select`, and for each part how they change when it is switched off."""
+def compare(part: Part, data: Simulation, seed: int) -> Measures:
+    """The FDR and power of `select`, and how they change when the part is switched off."""
     start: Callable[[], Nuisances] = partial(
         Nuisances.of, data.X, data.y, clusters=data.clusters, sample_weight=data.sample_weight, rng=seed
     )
     whole: dict[str, Any] = {"sampler": start()}
-    measures = base = _measure(whole, data)
-    for name in parts:
-        part = PARTS[name]
-        stale = {"model": ["model", "draws"], "shares": []}.get(part.stage, [part.stage])
-        with patch(f"paribus.{part.target}", part.off):
-            stages = {stage: value for stage, value in whole.items() if stage not in stale}
-            if part.stage in ("sampler", "search"):
-                stages = {"sampler": start()} | ({"model": whole["model"]} if part.stage == "sampler" else {})
-            without = _measure(stages, data)
-        measures = measures | {f"{key} without {name}": without[key] - base[key] for key in base}
-    return measures
+    base = _measure(whole, data)
+    stale = {"model": ["model", "draws"], "shares": []}.get(part.stage, [part.stage])
+    with patch(f"paribus.{part.target}", part.off):
+        stages = {stage: value for stage, value in whole.items() if stage not in stale}
+        if part.stage in ("sampler", "search"):
+            stages = {"sampler": start()} | ({"model": whole["model"]} if part.stage == "sampler" else {})
+        without = _measure(stages, data)
+    return base | {f"{key} change": without[key] - base[key] for key in base}
 
 
 def _measure(stages: dict[str, Any], data: Simulation) -> Measures:
@@ -145,7 +142,7 @@ _TABLES = {name: partial(_simulated, name) for name in DESIGNS} | FURTHER
 
 
 def _run(part: str, design: str, seed: int) -> Measures:
-    return compare([part], _TABLES[design](seed), seed)
+    return compare(PARTS[part], _TABLES[design](seed), seed)
 
 
 CELLS = [Cell(f"{part}/{design}", partial(_run, part, design), repeats=30) for part in PARTS for design in _TABLES]

@@ -54,6 +54,13 @@ class Cell:
     def passes(self, summary: Mapping[str, Summary], slack: float = 0) -> bool:
         return bool(self.misses(summary, slack)) == self.invalid
 
+    def verdict(self, summary: Mapping[str, Summary]) -> str:
+        """Empty for a cell without targets."""
+        misses = ", ".join(self.misses(summary))
+        if self.invalid:
+            return f"rejected, for {misses}" if misses else "FAILED: not rejected"
+        return f"FAILED: {misses}" if misses else "ok" * bool(self.rates or self.at_least or self.at_most)
+
 
 def summarise(repeats: Sequence[Measures]) -> dict[str, Summary]:
     names = dict.fromkeys(name for measures in repeats for name in measures)

@@ -38,7 +38,7 @@ def _measure(result: Knockoffs, data: Simulation, level: float) -> Measures:
     if all(len(columns) == 1 for columns in result.members.values()):
         null = np.delete(result.statistic, data.support, axis=1)
         measures |= {"positive nulls": np.mean(null[null != 0] > 0)} if null.any() else {}
-    return measures | {"failed check": min(result.diagnostics.values()) < 0.001}
+    return measures | {"level": level, "failed check": min(result.diagnostics.values()) < 0.001}
 
 
 def selecting(level: float, **options: Any) -> Procedure:

@@ -44,18 +44,21 @@ def study_command(name: str, cells: Sequence[Cell]) -> click.Command:
     return command
 
 
+def saved_repeats(path: Path) -> dict[str, dict[int, Measures]]:
+    """By cell and seed. A stop can cut the last line short, and that line is left out."""
+    done: dict[str, dict[int, Measures]] = defaultdict(dict)
+    for record in map(json.loads, path.read_text().split("\n")[:-1] if path.exists() else []):
+        done[record["cell"]][record["seed"]] = record["measures"]
+    return done
+
+
 def _run_missing(
     cells: Sequence[Cell], seeds: Mapping[str, range], jobs: int, out: Path
 ) -> dict[str, dict[int, Measures]]:
     out.parent.mkdir(parents=True, exist_ok=True)
-    done: dict[str, dict[int, Measures]] = defaultdict(dict)
-    with out.open("a+") as file:
-        file.seek(0)
-        text = file.read()
-        whole = text[: text.rfind("\n") + 1]
-        file.truncate(len(whole))  # a stop can cut the last line short
-        for record in map(json.loads, whole.splitlines()):
-            done[record["cell"]][record["seed"]] = record["measures"]
+    done = saved_repeats(out)
+    with out.open("a") as file:
+        file.truncate(out.read_bytes().rfind(b"\n") + 1)
         todo = [(cell, seed) for cell in cells for seed in seeds[cell.name] if seed not in done[cell.name]]
         results = joblib.Parallel(jobs, return_as="generator")(joblib.delayed(_timed)(*task) for task in todo)
         for (cell, seed), measures in zip(todo, tqdm(results, total=len(todo), disable=None), strict=True):
@@ -74,13 +77,8 @@ def _timed(cell: Cell, seed: int) -> Measures:
 
 
 def _describe(cell: Cell, summary: Mapping[str, Summary], repeats: int) -> str:
-    misses = ", ".join(cell.misses(summary))
-    if cell.invalid:
-        verdict = f"rejected as it should be ({misses})" if misses else "FAILED: not rejected"
-    else:
-        verdict = f"FAILED: {misses}" if misses else "ok"
     figures = "; ".join(
         f"{name} {each.mean:.3g} ± {each.error:.2g}" + (f" (spread {each.spread:.2g})" if "error" in name else "")
         for name, each in summary.items()
     )
-    return f"{cell.name} [{repeats} repeats] {verdict}\n    {figures}"
+    return f"{cell.name} [{repeats} repeats] {cell.verdict(summary)}\n    {figures}"

@@ -1,0 +1,138 @@
+"""Writing docs/measured.md from the repeats that the calibration and ablation studies have saved."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from studies import ablation, calibration
+from studies.cells import Cell, Measures, Summary, summarise
+from studies.runner import REPORTED_SEEDS, saved_repeats
+
+Column = Callable[[Mapping[str, Summary]], str]
+
+
+def _figure(name: str, digits: int = 3) -> Column:
+    def column(summary: Mapping[str, Summary]) -> str:
+        if name not in summary:
+            return ""
+        return re.sub(r"\b0\.", ".", f"{summary[name].mean:.{digits}f} ± {summary[name].error:.{digits}f}")
+
+    return column
+
+
+def _lowest(prefix: str) -> Column:
+    def column(summary: Mapping[str, Summary]) -> str:
+        names = [name for name in summary if name.startswith(f"{prefix} ")]
+        return _figure(min(names, key=lambda name: summary[name].mean), 2)(summary) if names else ""
+
+    return column
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    patterns: Sequence[str]
+    legend: str
+    columns: Mapping[str, Column]
+
+    def lines(self, cells: Sequence[Cell], done: Mapping[str, Mapping[int, Measures]]) -> list[str]:
+        rows = [["cell", "repeats", *self.columns, "check"], ["---"] * (len(self.columns) + 3)]
+        for cell in cells:
+            repeats = [measures for seed, measures in done.get(cell.name, {}).items() if seed >= REPORTED_SEEDS]
+            if repeats and any(fnmatch(cell.name, pattern) for pattern in self.patterns):
+                summary = summarise(repeats)
+                figures = [column(summary) for column in self.columns.values()]
+                rows.append([f"`{cell.name}`", str(len(repeats)), *figures, cell.verdict(summary)])
+        shown = [k for k in range(len(rows[0])) if any(row[k] for row in rows[2:])]
+        table = [f"| {' | '.join(row[k] for k in shown)} |" for row in rows]
+        return [f"## {self.title}", "", self.legend, "", *table, ""] if shown else []
+
+
+_SELECTED = {"FDR": _figure("fdr"), "power": _figure("power")}
+_NULLS = {"nulls below .05": _figure("null 0.05"), "below .01": _figure("null 0.01", 4)}
+_COVERED = {
+    "coverage": _figure("coverage"),
+    "of the worst variable": _lowest("coverage"),
+    "of null variables": _figure("null coverage"),
+}
+TABLES = [
+    Table(
+        "Selection",
+        ["select/*", "auto/*"],
+        'At `fdr=0.1`. `auto` is `features="auto"`, where power is the share of true variables inside a reported group.',
+        _SELECTED | _NULLS | {"below .001": _figure("null 0.001", 4)},
+    ),
+    Table(
+        "Intervals",
+        ["coverage/*"],
+        "How often a 95% interval holds the true Sobol index, on the designs of `studies/sobol_designs.py`. `select`\n"
+        "and `importance` use the built-in model, and must cover .92 on average and .85 for each variable, with no\n"
+        "interval of zero width. `forest` and `boosting` are a user's model, whose result must say that its intervals\n"
+        "describe that model.",
+        _COVERED,
+    ),
+    Table(
+        "Importance for a given model",
+        ["importance/*"],
+        "Least squares on `linear`, and boosted trees on `interaction` with one 70/30 split. `cpi` is judged against\n"
+        "twice the Sobol index, and `pfi` on `linear` against its own limit. Bias is that of the first column.",
+        {"estimate over truth": _figure("ratio", 2), "its lowest": _lowest("ratio"), "bias": _figure("error 0", 2)}
+        | _COVERED
+        | {"nulls below .05": _figure("null 0.05")},
+    ),
+    Table(
+        "Knockoffs",
+        ["knockoffs/*"],
+        "`cpi` is the default, `split` one 70/30 split, `folds` three folds, and `gaussian` or `sequential` the lasso\n"
+        "with that generator. `narrow` is `weak` at 300 × 60. Half of the null statistics should be positive.",
+        {"level": lambda summary: f"{summary['level'].mean:.1f}" if "level" in summary else ""}
+        | _SELECTED
+        | {"one draw: FDR": _figure("one draw fdr", 2), "its power": _figure("one draw power", 2)}
+        | {"positive nulls": _figure("positive nulls", 2), "a diagnostic failed": _figure("failed check", 2)},
+    ),
+    Table(
+        "Bounds on the share of false discoveries",
+        ["knockoffs/fdp/*"],
+        "With `fdp=0.1, confidence=0.9` on `many`, the share may exceed 0.1 in a tenth of the runs.",
+        {"ten draws: exceeds": _figure("kopi exceeds"), "power": _figure("kopi power")}
+        | {"one draw: exceeds": _figure("bound exceeds"), "its power": _figure("bound power")},
+    ),
+    Table(
+        "Agreement between seeds",
+        ["knockoffs/seeds/*"],
+        "The number of variables that one seed of `knockoffs` selects and another does not.",
+        {"20 draws": _figure("differing", 1), "one draw": _figure("one draw differing", 1)},
+    ),
+    Table(
+        "Procedures broken on purpose",
+        ["broken/*"],
+        "Each fault of `studies/broken_cells.py` meets the check that the whole procedure passes.",
+        {},
+    ),
+    Table(
+        "What each part is worth",
+        [f"{part}/*" for part in ablation.PARTS],
+        "`select` on the same tables with and without one part; a cell is named part/design.\n"
+        "[How it works](methods.md#tuned-parts) says what the parts are.",
+        _SELECTED | {"FDR without it, change": _figure("fdr change"), "power, change": _figure("power change")},
+    ),
+]
+_HEAD = """# Measured figures
+
+`make page` writes this page from the repeats that `make study` and `make ablation` have saved. Seeds start at 10,000,
+and none of those was used for tuning. "±" is one Monte Carlo standard error. An error rate passes its check if it is
+at most its level, within two standard errors. Cells named `invalid` or `broken` must be rejected by the same check.
+[Guarantees](guarantees.md) says what the figures mean, and describes the [designs](guarantees.md#the-designs).
+"""
+
+
+def page(results: Path) -> str:
+    done = saved_repeats(results / "calibration.jsonl") | saved_repeats(results / "ablation.jsonl")
+    cells = [*calibration.CELLS, *ablation.CELLS]
+    return "\n".join([_HEAD, *(line for table in TABLES for line in table.lines(cells, done))])
+
+
+if __name__ == "__main__":
+    Path("docs/measured.md").write_text(page(Path("study-results")), encoding="utf-8")
