@@ -10,6 +10,7 @@ from unittest.mock import patch
 import numpy as np
 
 from paribus._data.splits import Split
+from paribus._inference.intervals import Sizes
 from studies.cells import Cell, Measures
 
 Fault = Callable[..., Any]
@@ -23,6 +24,11 @@ def _in_sample(whole: Callable[..., list[Split]], *arguments: Any) -> list[Split
 def _shuffled(whole: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
     """Knockoffs that have lost their correlation with the columns."""
     return np.random.default_rng(0).permuted(whole(*arguments), axis=0)
+
+
+def _too_sure(whole: Callable[..., Sizes], *arguments: Any) -> Sizes:
+    sizes = whole(*arguments)
+    return sizes._replace(root_error=sizes.root_error / 2)
 
 
 _SPLITS, _GENERATORS = "_methods.nuisances.draw_splits", "_methods.knockoffs.generators"
@@ -39,11 +45,7 @@ FAULTS: dict[str, tuple[str, str, Fault]] = {
         "_methods.loco.Sizes.normal",
         lambda whole, mean, error: whole(mean, error / 3),
     ),
-    "not-forced-in": (
-        "coverage/importance/small",
-        "_methods.effects._Refit._terms",
-        lambda whole, refit, columns, law, effect: whole(refit, columns, law, effect) * (effect is not None),
-    ),
+    "effects-too-sure": ("coverage/importance/small", "_methods.effects.sobol_indices", _too_sure),
     "original-favoured": (
         "knockoffs/narrow/all-rows",
         "_methods.knockoffs.refit.signed_maximum",

@@ -103,13 +103,14 @@ _NARROW: dict[str, dict[str, Any]] = {
 }
 
 CELLS = [
-    # Small enough for every test run. The nulls' signs show a fault in far fewer repeats than the FDR does.
+    # Small enough for every test run. The nulls' signs and the diagnostics show a fault sooner than the FDR does.
     *(
         Cell(
             f"knockoffs/narrow/{name}",
             on_design("weak", selecting(0.2, **options), n=300, p=60),
             {"fdr": 0.2, "positive nulls": 0.5},
             {"power": 0.3},
+            {"failed check": 0.05},
             repeats=100,
         )
         for name, options in _NARROW.items()

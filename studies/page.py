@@ -61,7 +61,7 @@ TABLES = [
     Table(
         "Selection",
         ["select/*", "auto/*"],
-        'At `fdr=0.1`. `auto` is `features="auto"`, where power is the share of true variables inside a reported group.',
+        'At `fdr=0.1`. `auto` is `features="auto"`, whose power counts the true variables inside reported groups.',
         _SELECTED | _NULLS | {"below .001": _figure("null 0.001", 4)},
     ),
     Table(

@@ -72,14 +72,19 @@ def importance_data(
     nuisances: Nuisances, run: Run, fit: CrossFit, sizes: Sizes, pvalue: Floats, is_sobol: bool
 ) -> ImportanceData:
     whole = float(mean(_loss_of_mean(nuisances, fit.loss), nuisances.problem.sampling))
-    freedom, losses, noise = degrees_of_freedom(fit.sampling), fit.losses(), 0.0
+    freedom, losses = degrees_of_freedom(fit.sampling), fit.losses()
     mean_loss = abs(float(mean(losses, fit.sampling)))
-    if fit.loss.is_quadratic:
-        noise = min(mean_loss, float(np.median(losses) / chdtri(1, 0.5))) / len(losses)
+    noise = min(mean_loss, _typical_loss(losses, fit.target)) / len(losses) * fit.loss.is_quadratic
     if run.settings.get("effect") == "refitted":
         sizes = sizes._replace(estimate=np.maximum(sizes.estimate, least_index(pvalue, noise, 0.95)))
     estimate, std_error, root_error, offset = sizes.at_resolution(mean_loss / freedom, run.tested)
     return ImportanceData(run, estimate, std_error, pvalue, is_sobol, whole, freedom, root_error, offset, noise)
+
+
+def _typical_loss(losses: Floats, target: Floats) -> float:
+    """The variance that the median row implies. A wild outcome spoils every prediction, so the median competes too."""
+    plain = np.median(((target - np.median(target, axis=0)) ** 2).sum(1))
+    return float(min(np.median(losses), plain or np.inf) / chdtri(1, 0.5))
 
 
 def _loss_of_mean(nuisances: Nuisances, loss: Loss) -> Floats:

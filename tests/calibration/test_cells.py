@@ -35,7 +35,7 @@ QUICK = {
     "knockoffs/narrow/sequential": 15,
     "knockoffs/narrow/shapley": 25,
     "knockoffs/folds/model-lasso/weak": 8,
-    "knockoffs/invalid/pooled-folds": 20,
+    "knockoffs/invalid/pooled-folds": 50,
     "knockoffs/invalid/gaussian-curved": 10,
 }
 # As many repeats as the whole procedure gets, so that this fault in the source would fail its test.

@@ -116,7 +116,7 @@ def test_importance(as_json):
 @pytest.mark.parametrize(
     ("flags", "described"),
     [
-        ("--draws 3", "CPI-knockoffs on all rows"),
+        ("--draws 3", "own all-rows variant of CPI-knockoffs"),
         ("--draws 3 --cluster site", "rise in held-out squared loss"),
         ("--draws 3 --method lasso --sampler gaussian", "lasso coefficient difference"),
         ("--draws 3 --method shapley --sampler sequential", "Shapley-knockoff"),

@@ -59,6 +59,11 @@ def test_a_clear_finding_has_an_interval_above_zero_despite_outliers(table, func
     assert function is paribus.importance or 0 in clear.index
 
 
+def test_one_wild_outcome_does_not_raise_the_lower_limit(table):
+    X, y = table
+    assert 0 < paribus.select(X, np.append(1e5, y[1:]), rng=0).to_frame()["low"][0] < 3**2
+
+
 def test_missing_cells_do_not_shrink_the_index():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))
