@@ -64,6 +64,20 @@ def test_one_wild_outcome_does_not_raise_the_lower_limit(table):
     assert 0 < paribus.select(X, np.append(1e5, y[1:]), rng=0).to_frame()["low"][0] < 3**2
 
 
+def test_null_flags_whose_few_rows_agree_keep_zero_in_their_intervals():
+    rng = np.random.default_rng(0)
+    frame = paribus.select(rng.random((500, 60)) < 0.02, rng.random(500) < 0.1, rng=0).to_frame()
+    assert (frame["low"] > 0).mean() < 0.08
+
+
+def test_predictions_stay_within_the_outcomes_seen():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = rng.normal(X[:, 0] * X[:, 1], 0.3)
+    X[0, :2] = 60  # a slip of the pen, whose product would be 3,600
+    assert paribus.select(X, y, cv=[(np.arange(100, 400), np.arange(100))], rng=0).score > -1
+
+
 def test_missing_cells_do_not_shrink_the_index():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))

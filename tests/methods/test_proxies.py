@@ -31,6 +31,13 @@ def missing_labels(rng):
     return X.astype(dict.fromkeys(range(4), "category")), levels.sum(1)
 
 
+def missing_labels_of_many_levels(rng):
+    levels = rng.integers(20, size=(3000, 4))
+    effects = np.linspace(-1.7, 1.7, 20)[levels]
+    X = pd.DataFrame(np.hstack([with_gaps(rng, levels), rng.normal(effects, 0.6)]))
+    return X.astype(dict.fromkeys(range(4), "category")), effects.sum(1)
+
+
 def missing_roots_of_squares(rng):
     true = rng.normal(size=(1000, 4))
     return np.hstack([with_gaps(rng, true), rng.normal(true**2, 0.7)]), (true**2).sum(1)
@@ -57,6 +64,7 @@ def sites(rng):
     ("make", "model"),
     [
         *((make, None) for make in (missing_labels, missing_roots_of_squares, missing_log_normals, jumps, sites)),
+        (missing_labels_of_many_levels, None),
         (missing_numbers, None),
         (missing_numbers, make_pipeline(SimpleImputer(), Ridge())),
     ],
@@ -69,3 +77,10 @@ def test_the_true_columns_are_found_and_their_proxies_are_not(make, model):
     assert pvalue[:4].max() < 1e-3 < pvalue[4:].min()
     # Without the true columns the proxies do matter, so the check above could fail.
     assert paribus.select(pd.DataFrame(X).iloc[:, 4:], y, model=model, rng=0).pvalue.min() < 1e-3
+
+
+def test_gaps_are_treated_alike_with_another_sampler():
+    rng = np.random.default_rng(0)
+    X, signal = missing_labels(rng)
+    pvalue = paribus.select(X, rng.normal(signal, 0.5), sampler=Ridge(), rng=0).pvalue
+    assert pvalue[:4].max() < 1e-3 < pvalue[4:].min()

@@ -29,7 +29,7 @@ def plain_sizes(terms, effect, errors, draws, weights, units):
     error = np.sqrt(totals**2 @ (1 / (1 - member @ weights / n))) / n
     error *= 1 + (totals**3).sum() ** 2 / (totals**2).sum() ** 3
     one_slope = chances @ chances / chances.sum()
-    root_variance = max((error**2 + uses_model * misfit**2) / (4 * explained), one_slope)
+    root_variance = max((error**2 + uses_model * misfit**2) / (4 * explained), one_slope, weights @ errors**2 / n**2)
     estimate = max(explained - chances.sum() + one_slope, 0)
     return estimate, np.sqrt(4 * root_variance * estimate + 2 * chances @ chances), np.sqrt(root_variance)
 

@@ -95,8 +95,9 @@ class _Finder:
         cost = penalty(slots * len(rows)) + penalty(slots) * new + penalty() * (sum(map(len, owns)) - new - len(terms))
         losses = np.where(parts[0] > 0, low, high)[rows]
         before, after = (residuals**2).sum(0) @ weights, losses @ weights[rows]
-        # With heavy tails a few rows decide the error, and any split can fit those. Normal errors give a ratio of 2.
-        heaviness = max(np.var(losses * weights[rows]) / (after / len(rows) + 1e-150) ** 2 / 2, 1)
+        # With heavy tails a few rows decide the error, and any split can fit those. So the gain is discounted by how
+        # much more the losses spread than those of normal errors, whose spread is √2 times their mean.
+        heaviness = max(np.std(losses * weights[rows]) / (np.sqrt(2) * after / len(rows) + 1e-300), 1)
         if not is_better(after, before, dictionary.sampling.take(rows).n_units / heaviness, cost):
             return []
         return [(Side(slot, cut, bool(above)), parts[above], owns[above]) for above in (0, 1)]

@@ -49,6 +49,7 @@ def least_index(pvalue: Floats, noise: float, level: float) -> Floats:
     """The lower limit that a variable's own test sets. `noise` is the variance of a typical row over their number.
 
     An index ψ moves a test's z-score by at most √(ψ / noise). Tests damp outliers and estimates cannot, so with heavy
-    tails this is the sharper limit: damping the outcome never makes a shift in it larger.
+    tails this is the sharper limit: damping never makes a shift of the whole outcome larger. It can turn a change of
+    shape into a shift, and then the limit is too high.
     """
     return np.asarray((ndtri((1 - level) / 2) - ndtri(pvalue.clip(1e-300))).clip(0) ** 2 * noise)

@@ -49,7 +49,9 @@ def sobol_indices(terms: Floats, effect: Floats, errors: Floats, draws: int, sam
 
     variance = (std_error(influence, sampling) * _skew_allowance(influence, sampling)) ** 2 + uses_model * misfit**2
     one_slope = null_variance / (2 * chance + _TINY)
-    root_variance = np.maximum(variance / (4 * explained), one_slope)
+    # The few rows of a rare value can agree by chance, so the classical variance of a slope is a floor.
+    classical = mean(errors**2, sampling).mean(1) / rows
+    root_variance = np.maximum(variance / (4 * explained), np.maximum(one_slope, classical))
     # One slope's worth of chance stays in, so that the root is centred on that of the index.
     estimate = (explained - chance + one_slope).clip(0)
     offset = (null_variance / (4 * root_variance + _TINY) - root_variance / 2).clip(0)

@@ -1,7 +1,7 @@
 """The built-in model: a piecewise sparse regression on lines, curves and products, then boosted trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,7 +39,10 @@ class BuiltinLearner:
         residuals = (outcome.matrix - outcome.inverse_link(design.T @ slopes.T + intercepts))[:, outcome.scored]
         terms = [term for piece in pieces for term in piece.terms]
         trees = boost(dictionary, terms, residuals, split, without, draws, self._seeds.stream("trees", fold))
-        return BuiltinModel(dictionary, pieces, slopes, intercepts, trees, outcome)
+        model, seen = BuiltinModel(dictionary, pieces, slopes, intercepts, trees, outcome), outcome.matrix[split.train]
+        # Products of skewed columns can run far beyond any outcome on a new row. A line stays one, as its test needs.
+        is_bounded = outcome.has_identity_link and not model.is_linear
+        return replace(model, limits=(seen.min(), seen.max())) if is_bounded else model
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class BuiltinModel:
     intercepts: Floats
     trees: Trees | None
     outcome: Family
+    limits: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -89,4 +93,5 @@ class _Bound:
 
     def _respond(self, index: Floats, correction: Floats | None) -> Floats:
         mean = self._model.outcome.inverse_link(index)
-        return mean if correction is None else self._model.outcome.corrected(mean, correction)
+        mean = mean if correction is None else self._model.outcome.corrected(mean, correction)
+        return mean if self._model.limits is None else mean.clip(*self._model.limits)

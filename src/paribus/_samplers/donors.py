@@ -91,8 +91,6 @@ class DonorLaw:
     missing: np.ndarray
     """(rows, columns)"""
     residuals: Floats
-    held: tuple[Bools, Floats] | None = None
-    """Rows that keep their own values, and the values of all rows."""
 
     @property
     def keeps_gaps(self) -> bool:
@@ -100,8 +98,7 @@ class DonorLaw:
 
     @property
     def free(self) -> Bools:
-        observed = np.asarray(~self.missing.all(1))
-        return observed if self.held is None else observed & ~self.held[0]
+        return np.asarray(~self.missing.all(1))
 
     def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
         return self._at(rows, rng.random((count, len(rows))))
@@ -119,7 +116,4 @@ class DonorLaw:
         missing = self.missing[rows]
         if missing.any():
             values[:, missing] = np.nan
-        if self.held is not None:
-            held, own = self.held
-            values[:, held[rows]] = own[rows[held[rows]]]
         return values
