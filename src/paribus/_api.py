@@ -167,7 +167,7 @@ def importance(
     variance of the outcome that only variable j explains. Every loss is taken on rows the model was not fitted on.
 
     With the built-in model and loss, the three conditional permutation methods refit with each variable forced in.
-    They then share one estimate, which `select` also gives, and its interval is for the index in the data. With your
+    They then share one estimator, which `select` also uses, and its interval is for the index in the data. With your
     own model or loss each is its formula below, and the interval describes that model.
 
     Parameters
