@@ -72,19 +72,21 @@ def importance_data(
     nuisances: Nuisances, run: Run, fit: CrossFit, sizes: Sizes, pvalue: Floats, is_sobol: bool
 ) -> ImportanceData:
     whole = float(mean(_loss_of_mean(nuisances, fit.loss), nuisances.problem.sampling))
-    freedom, losses = degrees_of_freedom(fit.sampling), fit.losses()
-    mean_loss = abs(float(mean(losses, fit.sampling)))
-    noise = min(mean_loss, _typical_loss(losses, fit.target)) / len(losses) * fit.loss.is_quadratic
+    freedom, mean_loss = degrees_of_freedom(fit.sampling), abs(float(mean(fit.losses(), fit.sampling)))
+    noise = min(mean_loss, _typical_variance(fit)) / len(fit.rows) if fit.loss.is_quadratic else 0.0
     if run.settings.get("effect") == "refitted":
         sizes = sizes._replace(estimate=np.maximum(sizes.estimate, least_index(pvalue, noise, 0.95)))
     estimate, std_error, root_error, offset = sizes.at_resolution(mean_loss / freedom, run.tested)
     return ImportanceData(run, estimate, std_error, pvalue, is_sobol, whole, freedom, root_error, offset, noise)
 
 
-def _typical_loss(losses: Floats, target: Floats) -> float:
-    """The variance that the median row implies. A wild outcome spoils every prediction, so the median competes too."""
-    plain = np.median(((target - np.median(target, axis=0)) ** 2).sum(1))
-    return float(min(np.median(losses), plain or np.inf) / chdtri(1, 0.5))
+def _typical_variance(fit: CrossFit) -> float:
+    """That of the median row, in the output with the least noise, where a test needs the smallest effect."""
+    target = fit.target[fit.rows].T
+    # A wild outcome spoils every prediction, so the outcome's own median competes with the model.
+    centres = fit.pool([each.T for each in fit.predictions]), np.median(target, axis=1, keepdims=True)
+    squares = np.array([np.median((target - centre) ** 2, axis=1) for centre in centres])
+    return float(squares[squares > 0].min(initial=np.inf) / chdtri(1, 0.5))
 
 
 def _loss_of_mean(nuisances: Nuisances, loss: Loss) -> Floats:

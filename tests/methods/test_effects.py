@@ -1,5 +1,7 @@
 """What a reader of the effect sizes can count on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso
 
 import paribus
+from paribus._inference.intervals import least_index
 from paribus._output.methods import methods_paragraph
+from studies.sobol_designs import DESIGNS
 
 
 @pytest.fixture
@@ -98,3 +102,10 @@ def test_intervals_survive_saving(table, tmp_path):
     np.testing.assert_array_equal(
         paribus.load(tmp_path / "run.json").confidence_interval(0.8), result.confidence_interval(0.8)
     )
+
+
+def test_with_three_classes_the_limit_set_by_a_test_stays_below_the_index():
+    design = DESIGNS["three-classes"]
+    data = replace(design, n=6000).draw(0)
+    evidence = paribus.select(data.X, data.y, rng=0)._evidence
+    assert (least_index(evidence.pvalue, evidence._noise, 0.95) < 0.6 * design.truth)[design.support].all()
