@@ -127,6 +127,12 @@ FURTHER: dict[str, Callable[[int], Simulation]] = {
         count=5,
         outcome=lambda rng, x: rng.normal(2 * (x[:3] > -0.3).all(0) + 2 * ((x[3] > 0) ^ (x[4] > 0.5)), 0.5),
     ),
+    "class-rules": partial(
+        _chain,
+        n=1200,
+        count=5,
+        outcome=lambda rng, x: rng.random(1200) < 0.1 + 0.8 * (np.where(x[0] > 0, x[1] * x[2], x[3] * x[4]) < 0),
+    ),
     "products": partial(_chain, n=600, count=6, outcome=lambda rng, x: rng.normal(0.35 * (x[:3] * x[3:]).sum(0))),
     "outliers": partial(
         _chain, n=300, count=8, outcome=lambda rng, x: 4 * x[0] + 0.3 * x.sum(0) + rng.standard_t(2.5, len(x[0]))
