@@ -44,7 +44,8 @@ class Table:
             if repeats and any(fnmatch(cell.name, pattern) for pattern in self.patterns):
                 summary = summarise(repeats)
                 figures = [column(summary) for column in self.columns.values()]
-                rows.append([f"`{cell.name}`", str(len(repeats)), *figures, cell.verdict(summary)])
+                if any(figures) or not figures:
+                    rows.append([f"`{cell.name}`", str(len(repeats)), *figures, cell.verdict(summary)])
         shown = [k for k in range(len(rows[0])) if any(row[k] for row in rows[2:])]
         table = [f"| {' | '.join(row[k] for k in shown)} |" for row in rows]
         return [f"## {self.title}", "", self.legend, "", *table, ""] if shown else []
@@ -86,7 +87,8 @@ TABLES = [
         "Knockoffs",
         ["knockoffs/*"],
         "`cpi` is the default, `split` one 70/30 split, `folds` three folds, and `gaussian` or `sequential` the lasso\n"
-        "with that generator. `narrow` is `weak` at 300 × 60. Half of the null statistics should be positive.",
+        "with that generator. `narrow` is `weak` at 300 × 60, and `wide` the same at 500 × 1,000; the other cells of\n"
+        "the two generators may use fewer columns than their design. Half of the null statistics should be positive.",
         {"level": lambda summary: f"{summary['level'].mean:.1f}" if "level" in summary else ""}
         | _SELECTED
         | {"one draw: FDR": _figure("one draw fdr", 2), "its power": _figure("one draw power", 2)}
