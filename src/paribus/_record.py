@@ -84,7 +84,7 @@ def _typical_variance(fit: CrossFit) -> float:
     """That of the median row, in the output with the least noise, where a test needs the smallest effect."""
     target = fit.target[fit.rows].T
     # A wild outcome spoils every prediction, so the outcome's own median competes with the model.
-    centres = fit.pool([each.T for each in fit.predictions]), np.median(target, axis=1, keepdims=True)
+    centres = fit.pooled_predictions(), np.median(target, axis=1, keepdims=True)
     squares = np.array([np.median((target - centre) ** 2, axis=1) for centre in centres])
     return float(squares[squares > 0].min(initial=np.inf) / chdtri(1, 0.5))
 

@@ -64,6 +64,10 @@ class CrossFit:
         pairs = zip(self.splits, self.predictions, strict=True)
         return self.pool([function(self.target[split.test], predicted) for split, predicted in pairs])
 
+    def pooled_predictions(self) -> Floats:
+        """(outputs, rows)"""
+        return self.pool([each.T for each in self.predictions])
+
     def pool(self, scores: Sequence[Floats]) -> Floats:
         """From scores on each split's test rows (last axis) to one for each row: its mean, if tested repeatedly."""
         if len(scores) == 1 and np.array_equal(self.splits[0].test, self.rows):

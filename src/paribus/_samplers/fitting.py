@@ -14,9 +14,7 @@ from paribus._parallel import Workers
 from paribus._samplers.builtin import fit_laws
 from paribus._samplers.estimators import Estimators
 from paribus._samplers.external import fit_external_block
-from paribus._samplers.flexible import refine
-from paribus._samplers.gaps import filled, held_at_gaps
-from paribus._samplers.laws import target_slots
+from paribus._samplers.gaps import filled, others_held_at_gaps
 from paribus._samplers.neighbours import Neighbourhoods
 from paribus._samplers.protocol import ConditionalSampler, Law
 from paribus._seeds import Seeds
@@ -89,17 +87,8 @@ class Sampler:
         fitted = [each for (each,) in self._workers.map("Fitting the sampler", function, tasks)]
         if not self.dictionary.missing.any():
             return fitted
-        # Another sampler does not say which columns it leans on, so the built-in one's regressions do.
-        dictionary, features = self.dictionary, [columns for block in blocks for columns in block]
-        fits = (
-            each
-            for block in blocks
-            for each in self._neighbourhoods.fit(block, [target_slots(dictionary, columns) for columns in block])
-        )
-        return [
-            (held_at_gaps(dictionary, columns, [refine(dictionary, fit, columns, False) for fit in own], law), doubt)
-            for columns, own, (law, doubt) in zip(features, fits, fitted, strict=True)
-        ]
+        laws, doubts = zip(*fitted, strict=True)
+        return list(zip(others_held_at_gaps(self._neighbourhoods, blocks, laws), doubts, strict=True))
 
     def _blocks(self, features: list[Ints]) -> list[list[Ints]]:
         """Runs of features small enough to work on in the processor's cache."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary, Kind
 from paribus._samplers.flexible import refine
+from paribus._samplers.laws import target_slots
 from paribus._samplers.neighbours import Neighbourhoods, SlotFit
 from paribus._samplers.protocol import QUADRATURE_POINTS, Law
 from paribus._types import Bools, Floats, Ints
@@ -48,6 +49,17 @@ def held_at_gaps(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit],
     if not (held := np.isnan(dictionary.values[:, needed]).sum(1) > 0).any():
         return law
     return _HeldLaw(law, held, dictionary.values[:, columns], law.residuals * ~held, law.free & ~held, law.keeps_gaps)
+
+
+def others_held_at_gaps(neighbourhoods: Neighbourhoods, blocks: list[list[Ints]], laws: Sequence[Law]) -> list[Law]:
+    """A user's sampler does not say which columns it leans on, so the built-in one's regressions do."""
+    dictionary, held, waiting = neighbourhoods.dictionary, [], iter(laws)
+    for block in blocks:
+        by_feature = neighbourhoods.fit(block, [target_slots(dictionary, columns) for columns in block])
+        for columns, fits in zip(block, by_feature, strict=True):
+            refined = [refine(dictionary, fit, columns, spread=False) for fit in fits]
+            held.append(held_at_gaps(dictionary, columns, refined, next(waiting)))
+    return held
 
 
 @dataclass(frozen=True)
