@@ -46,8 +46,8 @@ PARTS = {
     "factor-start": Part("_samplers.fitting.Sampler.factors", property(lambda self: self.completed.T[:0]), "products"),
     "surface": Part("_samplers.flexible._with_surface", lambda *_: None, "sampler"),
     "whole-labels": Part("_samplers.flexible._MOST_WHOLE_LABELS", 0, "sampler"),
-    "jumps": Part("_basis.search.best_step", lambda dictionary, slot, *_: Term(slot), "search"),
-    "fragility": Part("_basis.search.Search._fragility", lambda *_: 1, "search"),
+    "jumps": Part("_basis.screen.best_step", lambda dictionary, slot, *_: Term(slot), "search"),
+    "fragility": Part("_basis.search.fragility", lambda squares, *_: np.ones(len(squares)), "search"),
 }
 
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import paribus
-from paribus._methods.accounts.fits import Fits
+from paribus._methods.accounts.fits import Apart, Fits
 from paribus.datasets._simulation import Rng
 from studies import effect_designs as designs
 from studies.cells import Cell, Measures
@@ -52,9 +52,9 @@ def _unadjusted(design: Callable[[Rng], Directed], seed: int) -> Measures:
     """Each variable's slope on its own."""
 
     def alone(fits: Fits, *_: Any) -> Any:
-        return fits._adjusted(fits._fixed, fits.expansions)
+        return Apart({0}, [{0}] * len(fits._terms), fits.whole)
 
-    with patch.object(Fits, "without", alone), patch("paribus._methods.accounts.variables._DAMPING", 1e9):
+    with patch.object(Fits, "apart", alone), patch("paribus._methods.accounts.variables._DAMPING", 1e9):
         return _judge(design, seed)
 
 

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from paribus._inference.inflation import variance_inflation
 from paribus.datasets import Simulation, simulate
 from studies.cells import Cell, Measures
 from studies.real_tables import has_data, planted
@@ -26,10 +27,15 @@ def _unimitated(imitation: Any, sets: list[Any], held: np.ndarray) -> tuple[np.n
     return np.zeros(len(sets)), np.full(len(sets), -1)
 
 
+def _untempered(*arguments: Any) -> tuple[float, np.ndarray, np.ndarray]:
+    _, excess, concentration = variance_inflation(*arguments)
+    return 1, 0 * excess, concentration
+
+
 PARTS: dict[str, tuple[str, Any]] = {
     "imitation": ("_inference.imitation.Imitation.odds", _unimitated),
     "shadows": ("_methods.few_effects._KIND_SHARES", np.array([0.88, 0.1, 0.02, 1e-300])),
-    "row-tempering": ("_methods.few_effects.variance_inflation", lambda terms, *_: (1, np.zeros(len(terms)))),
+    "row-tempering": ("_methods.few_effects.variance_inflation", _untempered),
 }
 _DESIGNS: dict[str, Callable[[int], Simulation]] = {
     "imitation/totals": totals,

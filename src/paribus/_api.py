@@ -25,14 +25,16 @@ from paribus._methods.sets import candidate_sets
 from paribus._methods.stand_ins import hidden_variables
 from paribus._methods.treatment import unadjustable_rows
 from paribus._output.results import Importance, Knockoffs, Selection, public
+from paribus._progress import reporting
 from paribus._record import importance_data, record
 from paribus._results.importance import ImportanceData
 from paribus._seeds import RandomSource
 
 METHODS = ("robust-cpi", "half-cpi", "cpi", "loco", "pfi")
 
-# The variance that the draws add falls as one over their number. `select` leans less on them.
-_IMPORTANCE_DRAWS, _SELECT_DRAWS = 50, 20
+# The variance that the draws add falls as one over their number. `select` leans less on them, and on a tall table
+# they would take most of its time.
+_IMPORTANCE_DRAWS, _SELECT_DRAWS, _TALL_DRAWS = 50, 20, 5
 
 _ASSUMPTIONS = {
     "loco": "The p-values are large-sample ones, and need the model to come close to the best "
@@ -141,7 +143,7 @@ def select(
     n_jobs
         Workers, as in joblib. The result does not depend on it.
     progress
-        Whether long work shows a progress bar. By default it does on a terminal.
+        Whether long work shows its step and its time on standard error. By default it does on a terminal.
 
     References
     ----------
@@ -157,26 +159,28 @@ def select(
     """
     rule = Rule.of(fdr=fdr, correction=correction)
     _check_prefit(model, cv)
-    common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+    common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
-    if model is not None:
-        found: ImportanceData = _model_importance(
-            nuisances, "select", "robust-cpi", cv, "auto", _IMPORTANCE_DRAWS, features is None
-        )
+    with reporting("Working", progress):
+        nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
+        if model is not None:
+            found: ImportanceData = _model_importance(
+                nuisances, "select", "robust-cpi", cv, "auto", _IMPORTANCE_DRAWS, features is None
+            )
+            return public(found._apply(rule))
+        products, sets = residual_products(nuisances), candidate_sets(nuisances)
+        draws = _TALL_DRAWS if nuisances.dictionary.is_tall else _SELECT_DRAWS
+        fit = nuisances.cross_fit(nuisances.splits(cv), draws)
+        permuted = permutation_importance(nuisances, fit, "robust-cpi")
+        assert permuted.redrawn is not None
+        effects, tested = sobol_effects(nuisances, permuted.redrawn), nuisances.problem.features.tested
+        pvalue = np.ones(len(tested))
+        pvalue[tested] = combine(np.vstack([products.values, permuted.values.pvalue])[:, tested])
+        evidence: list[Evidence[Any]] = [products, permuted, effects]
+        told = gather_effects(nuisances, products.drawn, pvalue, seen_by_shape(products.values))
+        run = record(nuisances, "select", "residual products and cpi", _SELECT_ASSUMPTION, fit, evidence, effects=told)
+        found = importance_data(nuisances, run, fit, effects.values, pvalue, True, sets)
         return public(found._apply(rule))
-    products = residual_products(nuisances)
-    fit = nuisances.cross_fit(nuisances.splits(cv), _SELECT_DRAWS)
-    permuted = permutation_importance(nuisances, fit, "robust-cpi")
-    assert permuted.redrawn is not None
-    effects, tested = sobol_effects(nuisances, permuted.redrawn), nuisances.problem.features.tested
-    pvalue = np.ones(len(tested))
-    pvalue[tested] = combine(np.vstack([products.values, permuted.values.pvalue])[:, tested])
-    evidence: list[Evidence[Any]] = [products, permuted, effects]
-    told = gather_effects(nuisances, products.drawn, pvalue, seen_by_shape(products.values))
-    run = record(nuisances, "select", "residual products and cpi", _SELECT_ASSUMPTION, fit, evidence, effects=told)
-    found = importance_data(nuisances, run, fit, effects.values, pvalue, True, candidate_sets(nuisances))
-    return public(found._apply(rule))
 
 
 def importance(
@@ -250,11 +254,12 @@ def importance(
     (4, [0, 1, 2, 3, 4])
     """
     _check_combination(method, model, cv, sampler, n_draws, unlabeled)
-    common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+    common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
-    draws = 0 if method == "loco" else n_draws or _IMPORTANCE_DRAWS
-    return _model_importance(nuisances, "importance", method, cv, loss, draws, features is None)
+    with reporting("Working", progress):
+        nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
+        draws = 0 if method == "loco" else n_draws or _IMPORTANCE_DRAWS
+        return _model_importance(nuisances, "importance", method, cv, loss, draws, features is None)
 
 
 def knockoffs(
@@ -338,16 +343,17 @@ def knockoffs(
     check_arguments(method, model, sampler, cv, n_draws, n_averaged)
     _check_prefit(model, cv)
     conditional = sampler if method == "cpi" else None
-    common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs, progress
+    common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
-    nuisances = with_disjoint_groups(nuisances)
-    found, fit, assumptions = knockoff_statistics(nuisances, method, sampler, cv, n_draws, n_averaged)
-    stand_clear = (found.values > -found.values.min(1, keepdims=True)).mean(0) >= 0.5
-    notes = hidden_variables(nuisances, stand_clear) if features is None else []
-    told = gather_effects(nuisances, found.drawn) if method == "cpi" and model is None else None
-    run = record(nuisances, "knockoffs", method, assumptions, fit, [found], notes, told)
-    return Knockoffs(run, found.values, found.checks)
+    with reporting("Working", progress):
+        nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
+        nuisances = with_disjoint_groups(nuisances)
+        found, fit, assumptions = knockoff_statistics(nuisances, method, sampler, cv, n_draws, n_averaged)
+        stand_clear = (found.values > -found.values.min(1, keepdims=True)).mean(0) >= 0.5
+        notes = hidden_variables(nuisances, stand_clear) if features is None else []
+        told = gather_effects(nuisances, found.drawn) if method == "cpi" and model is None else None
+        run = record(nuisances, "knockoffs", method, assumptions, fit, [found], notes, told)
+        return Knockoffs(run, found.values, found.checks)
 
 
 def _fitted_to_rows(*arguments: Any, dependence: str, **structure: Any) -> Nuisances:

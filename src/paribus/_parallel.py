@@ -1,4 +1,4 @@
-"""Running tasks through joblib, with a progress bar on long work."""
+"""Running tasks through joblib."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,13 +11,12 @@ from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from paribus._errors import InputError
+from paribus._progress import step
 
 T = TypeVar("T")
 
-_SECONDS_BEFORE_BAR = 1.0
 _MOST_LOSSES = 3
 _SECONDS_TO_CONNECT = 10
 
@@ -25,8 +24,6 @@ _SECONDS_TO_CONNECT = 10
 @dataclass(frozen=True)
 class Workers:
     n_jobs: int | None = None
-    progress: bool | None = False
-    """None shows the bar only on a terminal."""
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
@@ -37,17 +34,16 @@ class Workers:
         return int(joblib.effective_n_jobs(self.n_jobs))
 
     def map(self, label: str, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
-        """`function(*task)` for each task, in order.
+        return list(self.each(label, function, tasks))
+
+    def each(self, label: str, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+        """`function(*task)` for each task, in order and as they end.
 
         Threads are preferred, as the heavy work releases the interpreter lock and the table is then not copied.
         Pass a large argument as the same object in every task: it is then sent to a cluster only once.
         """
-        results: list[T] = []
-        hidden = None if self.progress is None else not self.progress
         with ExitStack() as stack:
-            bar = stack.enter_context(
-                tqdm(None, label, len(tasks), leave=False, delay=_SECONDS_BEFORE_BAR, disable=hidden)
-            )
+            shown = stack.enter_context(step(label, len(tasks)))
             if self.count > 1 and len(tasks) > 1:
                 stack.enter_context(one_thread())
                 # Threads that each change the warning filters would otherwise leave them changed for the user.
@@ -58,19 +54,16 @@ class Workers:
             for losses_allowed in reversed(range(_MOST_LOSSES + 1)):
                 run = joblib.Parallel(n_jobs=self.n_jobs, prefer="threads", return_as=return_as)
                 try:
-                    for result in run(
-                        joblib.delayed(_call)(function, *task) for task in _sharing(tasks[len(results) :])
-                    ):
-                        results.append(result)
-                        bar.update()
+                    for result in run(joblib.delayed(_call)(function, *task) for task in _sharing(tasks[shown.done :])):
+                        shown.done += 1
+                        yield result
                     break
                 except CancelledError:  # a Dask worker died with the only copy of an argument, so send it again
                     if not losses_allowed:
                         raise
-        return results
 
     def map_here(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
-        """Like `map`, but always in this process, for tasks that fill in parts of one array."""
+        """Like `map`, but always in this process, for tasks that fill in one array or share much that is here."""
         if self.count == 1 or len(tasks) < 2:
             return [function(*task) for task in tasks]
         with one_thread():

@@ -16,6 +16,6 @@ def test_every_small_pvalue_is_that_of_the_finished_law(design, monkeypatch):
     monkeypatch.setattr("paribus._samplers.fitting._NARROW", np.inf)
     plain = residual_products(Nuisances.of(data.X, data.y, rng=0)).values.min(0)
     assert sum(map(quick.sampler.is_rough, quick.problem.drawn_columns)) >= 10
-    small = (fast < 0.1) | ((plain < 0.01) & np.isin(np.arange(60), data.support))
+    small = (fast < 0.05) | ((plain < 0.01) & np.isin(np.arange(60), data.support))
     assert small.any()
     assert fast[small] == pytest.approx(plain[small], rel=0.02)

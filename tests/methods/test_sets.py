@@ -62,10 +62,11 @@ def test_other_error_rates_and_procedures_give_the_selected_variables(twins):
     assert paribus.knockoffs(X, y, rng=0).select().sets_frame().empty
 
 
-@pytest.mark.parametrize("error", [0, 0.05])
-def test_a_total_is_not_reported_alone_for_its_parts(error):
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("error", "fdr"), [(0, 0.1), (0.02, 0.1), (0.05, 0.05)])
+def test_a_total_is_not_reported_alone_for_its_parts(error, fdr, seed):
     X, noise, rng = table()
-    found = paribus.select(X.assign(total=rng.normal(X.a + X.b, error)), X.a + X.b + noise, rng=0)
+    found = paribus.select(X.assign(total=rng.normal(X.a + X.b, error)), X.a + X.b + noise, fdr=fdr, rng=seed)
     assert holding(found, "total") & {"a", "b"}
 
 

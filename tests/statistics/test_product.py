@@ -39,7 +39,8 @@ def test_the_linear_test_equals_its_formula(structure, features, monkeypatch):
     tested, columns = nuisances.problem.tested_columns
     expected = []
     for each, law in zip(columns, nuisances.sampler.laws(columns), strict=True):
-        design, target, informed = nuisances.regression.without(each).sparse_design, y, weights / weights.mean()
+        design = nuisances.dictionary.evaluate(nuisances.regression.without(each).sparse_terms)
+        target, informed = y, weights / weights.mean()
         if structure == "classes":
             scaled = np.vstack([np.zeros(240), design / design.std(1, keepdims=True)]).T
             chance = LogisticRegression(C=1, tol=1e-10).fit(scaled, y).predict_proba(scaled)[:, 1]

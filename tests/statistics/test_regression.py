@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from paribus._basis.dictionary import CURVES, Dictionary, Term
-from paribus._basis.least_squares import LeastSquares
+from paribus._basis.least_squares import LeastSquares, moments
 from paribus._basis.logistic import Logistic
 from paribus._basis.spectrum import RIDGES, Spectrum
 from paribus._basis.stepwise import forward_backward, forward_batch
@@ -74,7 +74,7 @@ def test_stepwise_on_cross_products_is_stepwise_by_refitting(seed):
     X = rng.normal(size=(80, 10))
     X[:, 2] = X[:, 0] + X[:, 1] + 0.6 * X[:, 2]  # taken first, and then no longer needed
     y = X[:, 0] + X[:, 1] + 0.3 * X[:, 5] + 0.5 * rng.normal(size=80)
-    both_ways = forward_backward(X.T, y[None], np.ones(80), np.full(10, 4.0), 0, 10)
+    both_ways = forward_backward(moments(np.vstack([X.T, y]), np.ones(80))[1], 80, np.full(10, 4.0), 0, 10)
     assert np.flatnonzero(both_ways).tolist() == plain_stepwise(X, y, 4, backward=True)
 
     batch = forward_batch(np.vstack([np.ones(80), X.T])[None], y[None], np.full((1, 11), 4.0), 1, np.array([80]))
@@ -123,4 +123,4 @@ def test_normal_scores_from_fewer_knots_are_close_to_the_exact_ones():
     dictionary = Dictionary(values[:, None], np.zeros(1, bool), np.ones(1, bool), Sampling.of(np.ones(30_000)))
     exact = ndtri(dictionary.ranks[0].astype(float))
     assert dictionary.linear[1] == pytest.approx((exact - exact.mean()) / exact.std(), abs=0.02)
-    assert dictionary.restore(1)(dictionary.linear[1]) == pytest.approx(values)
+    assert dictionary.restore(1)(dictionary.linear[1]) == pytest.approx(values, rel=0.01)

@@ -14,15 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from paribus._basis.runs import TALL, blocks
+from paribus._basis.shapes import SQUARE, Shapes
 from paribus._data.limits import MOST_LEVELS
 from paribus._data.sampling import Sampling
 from paribus._data.shared import Shared
 from paribus._parallel import Workers
 from paribus._types import Bools, Floats, Ints
 
-SQUARE, CUBE = -2, -3
+CUBE = -3
 CURVES = (SQUARE, CUBE, *range(1, 13))
 """Two powers, which follow the tails, and cos(kπ·rank), which approximate any smooth shape in between."""
 
@@ -37,7 +38,10 @@ CLIP = 5.0
 
 _FEWEST_MISSING = 5  # an indicator of fewer gaps would be a fit to single rows
 _MOST_KNOTS = 2048  # a search among more leaves the processor's cache; a score is then off by under 0.02
-_BLOCK_CELLS = 250_000  # small enough for the processor's cache
+_GRID_POINTS = 8192  # a thousandth of a standard deviation apart
+_MOST_DOUBLE_CELLS = 2_000_000  # a larger table's slots are held in single precision, which halves their memory
+_PILOT_ROWS = 8000  # these show a term that explains a five-hundredth of the variance
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Kind(IntEnum):
@@ -79,45 +83,80 @@ class Dictionary:
         self.n_values = len(numeric)
         """The first slots are the values of the numeric columns."""
         self.distinct = np.zeros(values.shape[1], dtype=int)
-        self.linear: Floats = np.empty((len(numeric), len(values)))
-        """Slots by rows, with weighted mean 0 and variance 1, and 0 where missing."""
+        self.is_tall = len(values) > TALL
+        levels = {j: self._common_levels(j) for j in np.flatnonzero(active & categorical).tolist()}
+        is_large = self.is_tall or (len(numeric) + sum(map(len, levels.values()))) * len(values) > _MOST_DOUBLE_CELLS
+        self.linear: Floats = np.empty((len(numeric), len(values)), dtype=np.float32 if is_large else float)
+        """Slots by rows, with weighted mean 0 and variance 1, and 0 where missing. Sums of them need `inner`."""
         self.ranks = np.empty(self.linear.shape, dtype=np.float32)
         """Mid-ranks of the value slots, between 0 and 1."""
         self._centre, self._spread = np.empty((2, len(numeric)))
-        tasks = [(block, numeric[block]) for block in self._blocks(len(numeric))]
+        tasks = [(block, numeric[block]) for block in blocks(len(numeric), len(values))]
         skewed = np.concatenate([np.zeros(0, dtype=bool), *(workers or Workers()).map_here(self._read_numeric, tasks)])
 
         extras = [(j, Kind.SCORE, 0.0) for j in numeric[skewed]]
-        for j in np.flatnonzero(active & categorical):
-            extras += [(j, Kind.LEVEL, level) for level in self._common_levels(int(j))]
+        extras += [(j, Kind.LEVEL, level) for j, own in levels.items() for level in own]
         self.missing = np.isnan(values).sum(0)
+        self.has_gaps = bool(self.missing.any())
         extras += [(j, Kind.MISSING, 0.0) for j in np.flatnonzero(active & (self.missing >= _FEWEST_MISSING))]
         extras += [(j, Kind.CYCLE, sign * period) for j, period in self.shared.cycles if active[j] for sign in (1, -1)]
         self.owner = np.array([*numeric, *(extra[0] for extra in extras)], dtype=int)
-        self.kind = np.array([Kind.VALUE] * len(numeric) + [extra[1] for extra in extras], dtype=int)
+        self._kinds = [Kind.VALUE] * len(numeric) + [extra[1] for extra in extras]
+        self.kind = np.array(self._kinds, dtype=int)
         self._level = [0.0] * len(numeric) + [extra[2] for extra in extras]
         self._slots_of: list[list[int]] = [[] for _ in range(values.shape[1])]
         for slot, j in enumerate(self.owner):
             self._slots_of[j].append(slot)
         self._knots: dict[int, tuple[Floats, Floats]] = {}
         self._orders: dict[int, Ints] = {}
+        self._whole: Dictionary | None = None
         if extras:
-            raw = np.array([self._raw(s, values[:, self.owner[s]]) for s in range(len(numeric), len(self.owner))])
-            standard, centre, spread = self._standardise(raw)
-            self.linear = np.vstack([self.linear, standard])
-            self._centre, self._spread = np.append(self._centre, centre), np.append(self._spread, spread)
+            self.linear = np.pad(self.linear, ((0, len(extras)), (0, 0)))
+            self._centre, self._spread = np.pad([self._centre, self._spread], ((0, 0), (0, len(extras))))
+            for block in blocks(len(self.owner), len(values), len(numeric)):
+                raw = np.array([self._raw(s, values[:, self.owner[s]]) for s in range(block.start, block.stop)])
+                self.linear[block], self._centre[block], self._spread[block] = self._standardise(raw)
         self.can_curve = np.zeros(len(self.owner), dtype=bool)
         self.can_curve[: len(numeric)] = self.distinct[numeric] > 2
 
     def with_slots(self, linear: Floats) -> "Dictionary":
         """For searches among other versions of the slots, on which the rows share nothing."""
         other = copy(self)
-        other.linear, other.coarse, other.shared = linear, linear.astype(np.float32), Shared()
+        other.linear, other.coarse, other.shared = linear, linear.astype(np.float32, copy=False), Shared()
+        for name in "pilot", "_has_outliers":
+            vars(other).pop(name, None)
+        return other
+
+    @cached_property
+    def pilot_rows(self) -> Ints:
+        """Spread evenly, but with no period that the table could share."""
+        rows = len(self.values)
+        return (
+            np.unique((np.arange(_PILOT_ROWS) * _GOLDEN_RATIO % 1 * rows).astype(int))
+            if self.is_tall
+            else np.arange(rows)
+        )
+
+    @cached_property
+    def pilot(self) -> "Dictionary":
+        """The same terms on the `pilot_rows`, for the choices that need no more."""
+        if not self.is_tall:
+            return self
+        other, rows = copy(self), self.pilot_rows
+        other.values, other.sampling, other.shared = self.values[rows], self.sampling.take(rows), Shared()
+        other.linear, other.ranks = self.linear.take(rows, 1).astype(float), self.ranks.take(rows, 1)
+        other.is_tall, other.missing, other._orders, other._whole = False, np.isnan(other.values).sum(0), {}, self
+        for name in "pilot_rows", "coarse", "shapes":
+            vars(other).pop(name, None)
         return other
 
     def slots_of(self, columns: Iterable[int], kinds: Collection[Kind] | None = None) -> list[int]:
-        slots = [slot for j in columns for slot in self._slots_of[j]]
-        return slots if kinds is None else [slot for slot in slots if int(self.kind[slot]) in kinds]
+        slots = [
+            slot
+            for j in (columns.tolist() if isinstance(columns, np.ndarray) else columns)
+            for slot in self._slots_of[j]
+        ]
+        return slots if kinds is None else [slot for slot in slots if self._kinds[slot] in kinds]
 
     def columns_of(self, terms: Iterable[Term]) -> list[int]:
         return sorted({int(self.owner[slot]) for term in terms for slot in term.slots})
@@ -125,34 +164,38 @@ class Dictionary:
     def is_discrete(self, column: int) -> bool:
         return bool(self.categorical[column] or self.distinct[column] <= FEW_VALUES)
 
-    def evaluate(self, terms: Sequence[Term], column: Callable[[int], Floats] | None = None) -> Floats:
-        """The terms on the table's own rows, or on new values that `column` gives for each column position."""
+    def evaluate(
+        self, terms: Sequence[Term], column: Callable[[int], Floats] | None = None, rows: slice = slice(None)
+    ) -> Floats:
+        """The terms on the table's own `rows`, or on new values that `column` gives for each column position."""
         if not terms:
-            return self.linear[:0]
+            return self.linear[:0, rows]
         slots = {slot for term in terms for slot in term.slots}
         ranked = {term.slot for term in terms if term.curve > 0}
         if column is None:
-            linear, ranks = {slot: self.linear[slot] for slot in slots}, {slot: self.ranks[slot] for slot in ranked}
+            linear = {slot: self.linear[slot, rows] for slot in slots}
+            ranks = {slot: self.ranks[slot, rows] for slot in ranked}
         else:
             linear = {slot: self.standardised(slot, column(self.owner[slot])) for slot in slots}
             ranks = {slot: self._rank(slot, column(self.owner[slot])) for slot in ranked}
-
         bent = {slot for term in terms if term.curve < 0 or term.partner >= 0 for slot in term.slots}
-        clipped = {slot: np.minimum(np.maximum(linear[slot], -CLIP), CLIP) for slot in bent}
+        wild = bent if column else [slot for slot in bent if self._has_outliers[slot]]
+        clipped = linear | {slot: linear[slot].clip(-CLIP, CLIP) for slot in wild}
 
-        def one(term: Term) -> Floats:
-            slot, curve, partner = term
-            if curve > 0:
-                return ranks[slot] > curve / STEP - 1 if curve >= STEP else np.cos(curve * np.pi * ranks[slot])
+        shape = np.broadcast_shapes(*{each.shape for each in linear.values()})
+        values = np.empty((len(terms), *shape), dtype=self.linear.dtype)
+        for (slot, curve, partner), value in zip(terms, values, strict=True):
             if partner >= 0:
-                return clipped[slot] * clipped[partner]
-            if not curve:
-                return linear[slot]
-            square = clipped[slot] * clipped[slot]
-            return square if curve == SQUARE else square * clipped[slot]
-
-        values = [one(term) for term in terms]
-        return np.array(values if column is None else np.broadcast_arrays(*values), dtype=np.float64)
+                np.multiply(clipped[slot], clipped[partner], out=value)
+            elif curve >= STEP:
+                value[...] = ranks[slot] > curve / STEP - 1
+            elif curve > 0:
+                np.cos(curve * np.pi * ranks[slot], out=value)
+            elif curve < 0:
+                np.multiply(clipped[slot], clipped[slot] if curve == SQUARE else clipped[slot] ** 2, out=value)
+            else:
+                value[...] = linear[slot]
+        return values
 
     def standardised(self, slot: int, values: Floats) -> Floats:
         standard = (self._raw(slot, values) - self._centre[slot]) / self._spread[slot]
@@ -179,7 +222,10 @@ class Dictionary:
         values, _ = self._score_knots(slot)
         scores = self.standardised(slot, values)
         order = np.argsort(scores)
-        return _Interpolate(scores[order], values[order])
+        if not self.is_tall:
+            return _Interpolate(scores[order], values[order])
+        grid = np.linspace(scores.min(), scores.max(), _GRID_POINTS)
+        return _LookUp(grid[0], grid[1] - grid[0], np.interp(grid, scores[order], values[order]))
 
     @cached_property
     def most_levels(self) -> int:
@@ -189,31 +235,20 @@ class Dictionary:
     @cached_property
     def coarse(self) -> Floats:
         """`linear` in single precision, for screening."""
-        return self.linear.astype(np.float32)
+        return self.linear.astype(np.float32, copy=False)
 
     @cached_property
-    def screened_curves(self) -> tuple[int, ...]:
+    def shapes(self) -> Shapes:
         """The curves looked for in every column. Once one is found, all others of that column are tried."""
-        return (2, 3, 4, 5, 6, 7, 8, SQUARE) if self.n_values <= 1000 and self.ranks.size <= 2e6 else (2, 3, 4)
+        can_curve = self.can_curve[: self.n_values]
+        if self.linear.dtype != float:
+            return Shapes((2, 3, 4), self.ranks, None, can_curve)
+        curves = (2, 3, 4, 5, 6, 7, 8, SQUARE) if self.n_values <= 1000 else (2, 3, 4)
+        return Shapes(curves, self.ranks, self.coarse[: self.n_values].clip(-CLIP, CLIP), can_curve)
 
     @cached_property
-    def shapes(self) -> Floats:
-        """The screened curves, standardised, in single precision: (curves, value slots, rows)."""
-        shapes = np.empty((len(self.screened_curves), *self.ranks.shape), dtype=np.float32)
-        for block in self._blocks(self.n_values):
-            for shape, curve in zip(shapes[:, block], self.screened_curves, strict=True):
-                if curve == SQUARE:
-                    np.square(self.coarse[block].clip(-CLIP, CLIP), out=shape)
-                else:
-                    np.cos(np.float32(curve * np.pi) * self.ranks[block], out=shape)
-                shape -= shape.mean(1, keepdims=True)
-                spread = np.sqrt(np.einsum("ij,ij->i", shape, shape) / shape.shape[1])
-                shape *= (self.can_curve[block] / (spread + np.float32(1e-4)))[:, None]
-        return shapes
-
-    def _blocks(self, count: int) -> list[slice]:
-        size = max(1, _BLOCK_CELLS // len(self.values))
-        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    def _has_outliers(self) -> list[bool]:
+        return list((np.maximum(self.linear.max(1), -self.linear.min(1)) > CLIP).tolist())
 
     def _read_numeric(self, block: slice, columns: Ints) -> Bools:
         """Fill in the value slots of these columns, and say which are skewed or heavy-tailed."""
@@ -226,15 +261,15 @@ class Dictionary:
         self.linear[block], self._spread[block] = standard, spread * direction
 
         raw *= direction[:, None]
-        order, rows = raw.argsort(1), raw.shape[1]
-        ordered = np.sort(raw, 1)
+        order, rows = np.where(missing, np.inf, raw).argsort(1), raw.shape[1]  # NumPy sorts NaN far more slowly
+        ordered = np.take_along_axis(raw, order, 1)
         self.distinct[columns] = distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(1)
         ranks = self.ranks[block]
         np.put_along_axis(ranks, order, ((np.arange(rows) + 0.5) / rows).astype(np.float32), 1)
         observed = rows - missing.sum(1)
         if (tied := distinct < rows).any():
-            middle = rankdata(np.where(missing[tied], np.inf, raw[tied]), axis=1) - 0.5
-            ranks[tied] = np.where(missing[tied], 0.5, middle / observed[tied, None])
+            middle = np.where(np.isnan(ordered[tied]), 0.5, _middles(ordered[tied]) / observed[tied, None])
+            ranks[np.flatnonzero(tied)[:, None], order[tied]] = middle
 
         squares = standard * standard
         variance = squares.sum(1) / observed
@@ -262,7 +297,7 @@ class Dictionary:
         return levels[np.lexsort([first, -counts])[:MOST_LEVELS]]
 
     def _raw(self, slot: int, values: Floats) -> Floats:
-        kind = self.kind[slot]
+        kind = self._kinds[slot]
         if kind == Kind.VALUE:
             return values
         if kind == Kind.MISSING:
@@ -274,16 +309,10 @@ class Dictionary:
         return np.interp(values, *self._score_knots(slot))
 
     def _score_knots(self, slot: int) -> tuple[Floats, Floats]:
-        """Values and their normal scores. Of very many, those that are about evenly spaced in the score."""
+        """Values and their normal scores."""
         if slot not in self._knots:
-            knots, ranks = self._knots_of(self._slots_of[self.owner[slot]][0])
-            scores = ndtri(ranks)
-            if len(knots) > _MOST_KNOTS:
-                cells = np.rint((scores - scores[0]) / (scores[-1] - scores[0]) * _MOST_KNOTS / 4)
-                # Both ends of each cell, so that the jump at a common value stays where it is.
-                is_edge = np.diff(cells, prepend=-1, append=-1) != 0
-                knots, scores = (each[is_edge[:-1] | is_edge[1:]] for each in (knots, scores))
-            self._knots[slot] = knots, scores
+            knots, ranks = self._exact_knots(self._slots_of[self.owner[slot]][0])
+            self._knots[slot] = _thinned(knots, ndtri(ranks), _MOST_KNOTS)
         return self._knots[slot]
 
     def _rank(self, slot: int, values: Floats) -> Floats:
@@ -291,12 +320,36 @@ class Dictionary:
         return np.where(np.isnan(ranks), 0.5, ranks).astype(np.float32)
 
     def _knots_of(self, slot: int) -> tuple[Floats, Floats]:
-        """A value slot's distinct values in rising order, and their ranks."""
         if slot not in self._knots:
-            values, first = np.unique(self.values[:, self.owner[slot]], return_index=True)
-            observed = ~np.isnan(values)
-            self._knots[slot] = values[observed], self.ranks[slot, first[observed]].astype(float)
+            self._knots[slot] = _thinned(*self._exact_knots(slot), TALL)
         return self._knots[slot]
+
+    def _exact_knots(self, slot: int) -> tuple[Floats, Floats]:
+        """A value slot's distinct values in rising order, and their ranks."""
+        whole = self._whole or self
+        values = np.sort(whole.values[:, self.owner[slot]])[: len(whole.values) - whole.missing[self.owner[slot]]]
+        ranks = np.sort(whole.ranks[slot, ~np.isnan(whole.values[:, self.owner[slot]])]).astype(float)
+        is_first = np.diff(values, prepend=-np.inf) > 0
+        return values[is_first], (ranks if self._spread[slot] > 0 else ranks[::-1])[is_first]
+
+
+def _middles(ordered: Floats) -> Floats:
+    """For each cell of sorted (series, rows), the middle of the places that its value takes up."""
+    is_first = np.ones(ordered.shape, dtype=bool)
+    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(is_first)
+    lengths = np.diff(starts, append=ordered.size)
+    return np.repeat(starts % ordered.shape[1] + lengths / 2, lengths).reshape(ordered.shape)
+
+
+def _thinned(knots: Floats, heights: Floats, most: int) -> tuple[Floats, Floats]:
+    """Of more than `most` knots, those that are about evenly spaced in height."""
+    if len(knots) <= most:
+        return knots, heights
+    cells = np.rint((heights - heights[0]) / (heights[-1] - heights[0]) * _MOST_KNOTS / 4)
+    # Both ends of each cell, so that the jump at a common value stays where it is.
+    is_edge = np.diff(cells, prepend=-1, append=-1) != 0
+    return knots[is_edge[:-1] | is_edge[1:]], heights[is_edge[:-1] | is_edge[1:]]
 
 
 @dataclass(frozen=True)
@@ -315,3 +368,17 @@ class _Interpolate:
 
     def __call__(self, standard: Floats) -> Floats:
         return np.interp(standard, self.scores, self.values)
+
+
+@dataclass(frozen=True)
+class _LookUp:
+    """`_Interpolate` between evenly spaced scores, which need no search."""
+
+    first: float
+    step: float
+    values: Floats
+
+    def __call__(self, standard: Floats) -> Floats:
+        place = ((standard - self.first) / self.step).clip(0, len(self.values) - 1)
+        below = place.astype(np.intp)
+        return self.values[below] + (place - below) * np.diff(self.values, append=self.values[-1])[below]

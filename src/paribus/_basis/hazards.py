@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from paribus._basis.cox import WIDEST_INDEX, RiskSets, cox_slopes
+from paribus._basis.least_squares import moments
 from paribus._basis.newton import Standardised
 from paribus._basis.penalty import penalty
+from paribus._basis.runs import stacked
 from paribus._basis.stepwise import forward_backward
 from paribus._types import Bools, Floats, Ints
 
@@ -65,7 +67,8 @@ class Hazards:
         self._settle(level, np.zeros(len(terms)))
 
         costs = np.full(len(terms), penalty(len(terms)) + penalty())
-        if (drifts := forward_backward(design, self.drift[None], weights, costs, 0, len(terms))).any():
+        gram = moments(stacked(design, self.drift[None]), weights)[1]
+        if (drifts := forward_backward(gram, int(np.count_nonzero(weights)), costs, 0, len(terms))).any():
             steps = zip(self._starts, follow_up.trend, strict=True)
             designs = [np.vstack([terms, step * terms[drifts]])[:, start:] for start, step in steps]
             both, change = cox_slopes(self._risk_sets, designs, np.append(level, 0 * level[drifts])), 0 * level

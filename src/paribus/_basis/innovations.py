@@ -19,6 +19,8 @@ def adjustment(shared: Shared, target: Floats, terms: Floats) -> Floats:
     The terms' own past is needed too, or the target's past would bring it in with the wrong slope.
     """
     rows = target.shape[1]
+    if shared.order is None:
+        return shared.terms(rows)
     return np.vstack([shared.terms(rows), shared.lags(np.vstack([target, terms[: rows // _ROWS_A_LAGGED_TERM]]))])
 
 

@@ -1,52 +1,93 @@
 """Weighted least squares with an intercept, and its leave-one-out residuals."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg import lapack
 
+from paribus._basis.runs import inner, runs, weighted_sum
 from paribus._types import Floats
 
 HIGHEST_LEVERAGE = 0.9
 """A row that a term fits on its own has leverage 1, and no leave-one-out residual."""
 
-_RUN_ROWS = 8192  # bounds the memory of one step
-
 
 class LeastSquares:
-    """`design` is (terms, rows), and may be collinear. Rows of weight 0 are predicted but not fitted."""
+    """`design` is (terms, rows), may be collinear, and is not copied. Rows of weight 0 are predicted but not fitted."""
 
     def __init__(self, design: Floats, weights: Floats, penalty: Floats | None = None) -> None:
-        self.weights = weights
-        total = weights.sum()
-        self.centre = design @ weights / total
-        # In runs of rows, so that a tall design is not copied whole.
-        runs = [slice(start, start + _RUN_ROWS) for start in range(0, len(weights), _RUN_ROWS)]
-        gram = np.zeros((len(design), len(design)))
-        for run in runs:
-            centred = design[:, run] - self.centre[:, None]
-            centred *= np.sqrt(weights[run])
-            gram += centred @ centred.T
-        if penalty is not None:
-            gram += np.diag(penalty)
-        self._to_basis = inverse_root(gram)
-        self.basis = np.full((1 + len(self._to_basis), len(weights)), total**-0.5)
+        self.design, self.weights, self._total = design, weights, weights.sum()
+        self.centre, gram = moments(design, weights)
+        self.to_basis = inverse_root(gram if penalty is None else gram + np.diag(penalty))
+        self.rank = 1 + len(self.to_basis)
+        # Before Python 3.12, `cached_property` would make all threads take turns.
+        self._basis: Floats | None = None
+        self._leverage: Floats | None = None
+
+    @property
+    def basis(self) -> Floats:
         """Spans the intercept and the design; orthonormal under the weights when there is no penalty."""
-        for run in runs:
-            self.basis[1:, run] = self._to_basis @ (design[:, run] - self.centre[:, None])
+        if self._basis is None:
+            basis = np.full((self.rank, len(self.weights)), self._total**-0.5)
+            for run in runs(len(self.weights)):
+                np.matmul(self.to_basis, self._centred(run), out=basis[1:, run])
+            self._basis = basis
+        return self._basis
 
     @property
     def leverage(self) -> Floats:
-        return np.minimum(np.einsum("ij,ij->j", self.basis, self.basis) * self.weights, HIGHEST_LEVERAGE)
+        if self._leverage is not None:
+            return self._leverage
+        squares = np.empty(len(self.weights))
+        for run in runs(len(self.weights)):
+            part = self.to_basis.astype(self.design.dtype, copy=False) @ self._centred(run, self.design.dtype)
+            squares[run] = np.einsum("ij,ij->j", part, part)
+        self._leverage = leverage = np.minimum((squares + 1 / self._total) * self.weights, HIGHEST_LEVERAGE)
+        return leverage
+
+    def coordinates(self, series: Floats) -> Floats:
+        """Of (series, rows) in `basis`, but for the intercept. The products are taken in the precision of `series`."""
+        products = np.zeros((len(series), len(self.design)))
+        for run in runs(len(self.weights)):
+            probes = self._centred(run, series.dtype)
+            probes *= self.weights[run].astype(series.dtype, copy=False)
+            products += series[:, run] @ probes.T
+        return products @ self.to_basis.T
 
     def residuals(self, target: Floats) -> Floats:
-        return target - ((target * self.weights) @ self.basis.T) @ self.basis
+        slopes, intercepts = self.coefficients(target)
+        left = weighted_sum(-slopes, self.design)
+        left += target
+        left -= intercepts[..., None]
+        return left
 
     def held_out_residuals(self, target: Floats) -> Floats:
         return self.residuals(target) / (1 - self.leverage)
 
     def coefficients(self, target: Floats) -> tuple[Floats, Floats]:
         """The slopes (outputs, terms) and intercepts (outputs,) for a target of (outputs, rows)."""
-        slopes = (target * self.weights) @ self.basis[1:].T @ self._to_basis
-        return slopes, target @ self.weights / self.weights.sum() - slopes @ self.centre
+        mean = np.asarray(target @ self.weights / self._total)
+        probes = target - mean[..., None]
+        probes *= self.weights
+        slopes = inner(probes, self.design) @ self.to_basis.T @ self.to_basis
+        return slopes, np.asarray(mean - slopes @ self.centre)
+
+    def _centred(self, run: slice, precision: DTypeLike = float) -> Floats:
+        return np.subtract(self.design[:, run], self.centre[:, None], dtype=precision)
+
+
+def moments(series: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The means of (series, rows), and their cross-products about those.
+
+    These are in double precision whatever the series are in, as solving with them squares their errors.
+    """
+    total, gram, sums = weights.sum(), np.zeros((len(series), len(series))), np.zeros(len(series))
+    centre = inner(weights, series) / total
+    for run in runs(len(weights)):
+        centred = series[:, run] - centre[:, None]
+        centred *= (root := np.sqrt(weights[run]))
+        gram += centred @ centred.T
+        sums += centred @ root
+    return centre + sums / total, gram - np.outer(sums, sums) / total
 
 
 def inverse_root(gram: Floats) -> Floats:

@@ -6,22 +6,32 @@ Thousands are fitted in one run, and each needs leave-one-out probabilities, whi
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
+from paribus._basis.newton import Standardised
+from paribus._basis.runs import TALL, inner, runs, weighted_sum
 from paribus._types import Floats
 
 _PENALTY = 0.1  # on standardised slopes: enough to keep separable classes finite
+_LARGEST_LOGIT = 600  # whose exponential is still far from overflow
+_FEW_CLASSES = 4  # with more, the Hessian takes most of the time
 _MOST_STEPS = 60  # a bound: about ten are needed, unless classes separate
-_SETTLED = 1e-7  # the next step's χ²
+_SETTLED, _SETTLED_IF_TALL = 1e-7, 0.1  # the last step's χ²; under a thirtieth of it is then left
+_SETTLED_PILOT = 8  # for each coefficient, whose sampling error in a pilot is as large
+_ROUNDING = 1e-4
 _FAST_ENOUGH = 30  # the factor by which a step must cut that χ², for its Hessian to serve again
+_SLIGHT_INFLUENCE = 0.05  # the slack is then within a fortieth of 1
 _PILOT_ROWS, _PILOT_SHARE = 2000, 8  # a tall table's fit starts from that on an eighth of its rows
 
 
 def softmax(logits: Floats) -> Floats:
     """Probabilities from logits against the first class, along the last axis."""
     if logits.shape[-1] == 1:  # NumPy is slow to reduce so short an axis
-        odds = np.exp(-np.abs(logits))
-        rarer, commoner = odds / (1 + odds), 1 / (1 + odds)
-        return np.concatenate([np.where(logits > 0, rarer, commoner), np.where(logits > 0, commoner, rarer)], axis=-1)
+        chances = np.empty((*logits.shape[:-1], 2))
+        odds = np.exp(logits[..., 0].clip(max=_LARGEST_LOGIT))
+        np.reciprocal(1 + odds, out=chances[..., 0])
+        np.multiply(odds, chances[..., 0], out=chances[..., 1])
+        return chances
     full = np.concatenate([np.zeros((*logits.shape[:-1], 1)), logits], axis=-1)
     odds = np.exp(full - full.max(-1, keepdims=True))
     return odds / odds.sum(-1, keepdims=True)
@@ -31,31 +41,38 @@ class Logistic:
     """`design` is (terms, rows) and `indicators` (rows, classes)."""
 
     def __init__(self, design: Floats, indicators: Floats, weights: Floats, penalty: float = _PENALTY) -> None:
-        centre, terms = design @ weights / weights.sum(), np.ones((1 + len(design), len(weights)))
-        np.subtract(design, centre[:, None], out=terms[1:])
-        spread = np.sqrt(np.einsum("ij,ij,j->i", terms[1:], terms[1:], weights) / weights.sum()) + 1e-9
-        terms[1:] /= spread[:, None]
+        standard = Standardised.of(design, weights, intercept=True)
         penalties = np.append(1e-3, np.full(len(design), penalty))
-        self._likelihood = _Likelihood(terms, np.ascontiguousarray(indicators.T), weights, penalties)
-        self._theta = theta = self._likelihood.maximum()[0]
-        self.slopes = theta[:, 1:] / spread
-        self.intercepts = theta[:, 0] - self.slopes @ centre
+        self._likelihood = _Likelihood(standard.terms, np.ascontiguousarray(indicators.T), weights, penalties)
+        self._theta = theta = self._likelihood.maximum(_SETTLED_IF_TALL if len(weights) > TALL else _SETTLED)
+        self.slopes, self.intercepts = standard.restored(theta[:, 1:], theta[:, 0])
 
     @cached_property
     def probabilities(self) -> Floats:
-        return softmax((self._theta @ self._likelihood.terms).T)
+        return softmax(weighted_sum(self._theta, self._likelihood.terms).T)
 
     def held_out_probabilities(self) -> Floats:
         """Each row's probabilities after one Newton step away from that row."""
         likelihood, (outputs, size) = self._likelihood, self._theta.shape
-        terms, fitted = likelihood.terms, likelihood.cost(self._theta)[1]
-        inverse = np.linalg.inv(likelihood.hessian(fitted)).reshape(outputs, size, outputs, size).swapaxes(1, 2)
-        influence = np.stack([np.einsum("btn,tn->nb", part @ terms, terms) for part in inverse], axis=1)
-        influence *= likelihood.weights[:, None, None]
-        errors, fitted = (likelihood.indicators[1:] - fitted).T[:, :, None], fitted.T[:, :, None]
-        slack = np.eye(outputs) * (1 + 1e-6) - fitted * (influence - (fitted * influence).sum(1, keepdims=True))
-        solved = errors / slack if outputs == 1 else np.linalg.solve(slack, errors)
-        return softmax((self._theta @ terms).T - np.einsum("nab,nb->na", influence, solved[:, :, 0]))
+        chances, logits = likelihood.cost(self._theta)[1], weighted_sum(self._theta, likelihood.terms).T
+        inverse = np.linalg.inv(likelihood.hessian(chances)).reshape(outputs, size, outputs, size).swapaxes(1, 2)
+        for run in runs(len(logits)):
+            terms = likelihood.terms[:, run]
+            parts = inverse.astype(terms.dtype, copy=False)
+            influence = np.stack([np.einsum("btn,tn->nb", part @ terms, terms) for part in parts], axis=1)
+            influence = influence * likelihood.weights[run, None, None]
+            errors, fitted = (
+                (likelihood.indicators[1:, run] - chances[:, run]).T[:, :, None],
+                chances[:, run].T[:, :, None],
+            )
+            # Where a row has next to no influence, as most in a tall table, neither has its own slack.
+            own = np.einsum("naa->n", influence) > _SLIGHT_INFLUENCE
+            slack = np.eye(outputs) * (1 + 1e-6) - fitted[own] * (
+                influence[own] - (fitted[own] * influence[own]).sum(1, keepdims=True)
+            )
+            errors[own] = errors[own] / slack if outputs == 1 else np.linalg.solve(slack, errors[own])
+            logits[run] -= np.einsum("nab,nb->na", influence, errors[:, :, 0])
+        return softmax(logits)
 
 
 class _Likelihood:
@@ -63,54 +80,78 @@ class _Likelihood:
 
     def __init__(self, terms: Floats, indicators: Floats, weights: Floats, penalties: Floats) -> None:
         self.terms, self.indicators, self.weights, self._penalties = terms, indicators, weights, penalties
-        self._observed = (indicators[1:] * weights) @ terms.T
+        self._rounding = 1e-9 if terms.dtype == float else 1e-7
+        self._observed = indicators[1:] * weights
 
-    def maximum(self) -> tuple[Floats, Floats | None]:
-        """The coefficients (classes but the first, terms), and the inverse of a Hessian from near them."""
-        theta, inverse = self._start()
-        (cost, fitted), last = self.cost(theta), np.inf
+    def maximum(self, settled: float) -> Floats:
+        """The coefficients: (classes but the first, terms)."""
+        (theta, inverse, (cost, fitted)), last = self._start(), np.inf
         for _ in range(_MOST_STEPS):
-            gradient = ((fitted * self.weights) @ self.terms.T - self._observed + self._penalties * theta).ravel()
+            gradient = (inner(fitted * self.weights - self._observed, self.terms) + self._penalties * theta).ravel()
             if inverse is None or _FAST_ENOUGH * (gradient @ inverse @ gradient) > last:
-                inverse = np.linalg.inv(self.hessian(fitted))
+                inverse = _inverse(self.hessian(fitted, roughly=len(fitted) > _FEW_CLASSES))
             step = (inverse @ gradient).reshape(theta.shape)
-            if (last := float(np.vdot(step, gradient))) < _SETTLED:
-                return theta - step, inverse
-            while (trial := self.cost(theta - step))[0] > cost + 1e-9 * (1 + abs(cost)):
+            if (last := float(np.vdot(step, gradient))) < settled:
+                return np.asarray(theta - step)
+            while (trial := self.cost(theta - step))[0] > cost + self._rounding * (1 + abs(cost)):
                 step /= 2
             theta, (cost, fitted) = theta - step, trial
-        return theta, inverse
+        return theta
 
     def cost(self, theta: Floats) -> tuple[float, Floats]:
         """With the probabilities of all classes but the first."""
-        odds = theta @ self.terms
-        top = odds.max(0, initial=0)
+        odds = weighted_sum(theta, self.terms)
+        observed = np.vdot(odds, self._observed)
+        top = odds.max(0, initial=0) if odds.max() > _LARGEST_LOGIT else 0.0
         np.exp(np.subtract(odds, top, out=odds), out=odds)
-        total = odds.sum(0) + np.exp(-top)
+        total = (odds[0] if len(odds) == 1 else odds.sum(0)) + np.exp(-top)
         odds /= total
-        cost = self.weights @ (top + np.log(total)) + np.vdot(theta, self._penalties * theta / 2 - self._observed)
+        cost = self.weights @ (top + np.log(total)) + np.vdot(theta, self._penalties * theta / 2) - observed
         return float(cost), odds
 
-    def hessian(self, fitted: Floats) -> Floats:
-        terms, (outputs, size) = self.terms, (len(fitted), len(self.terms))
-        # A product of a matrix with itself takes half the time of any other.
-        if outputs == 1:
-            scaled = terms * np.sqrt(self.weights * fitted[0] * (1 - fitted[0]))
-            return np.asarray(scaled @ scaled.T + np.diag(self._penalties))
-        root = np.sqrt(self.weights)
-        spread = ((fitted * root)[:, None] * terms).reshape(outputs * size, -1)
-        hessian, each = -(spread @ spread.T).reshape(outputs, size, outputs, size), np.arange(outputs)
-        hessian[each, :, each] += (spread @ (terms * root).T).reshape(outputs, size, size) + np.diag(self._penalties)
-        return np.asarray(hessian.reshape(outputs * size, -1))
+    def hessian(self, fitted: Floats, roughly: bool = False) -> Floats:
+        """`roughly` is in single precision, which is enough to steer by."""
+        precision = np.float32 if roughly else float
+        fitted, weights = fitted.astype(precision, copy=False), self.weights.astype(precision, copy=False)
+        parts = (
+            _information(self.terms[:, run].astype(precision, copy=False), fitted[:, run], weights[run])
+            for run in runs(len(self.weights))
+        )
+        return np.asarray(sum(parts, np.diag(np.tile(self._penalties, len(fitted)))))
 
-    def _start(self) -> tuple[Floats, Floats | None]:
+    def _start(self) -> tuple[Floats, Floats | None, tuple[float, Floats]]:
         counts, rows = self.indicators @ self.weights + 1e-3, slice(None, None, _PILOT_SHARE)
         theta = np.zeros((len(counts) - 1, len(self.terms)))
         theta[:, 0] = np.log(counts[1:] / counts[0])
         if len(self.weights) < _PILOT_SHARE * _PILOT_ROWS:
-            return theta, None
+            return theta, None, self.cost(theta)
         # The weights keep the penalty and the Hessian on the scale of all rows.
         sample = np.ascontiguousarray(self.terms[:, rows]), self.indicators[:, rows], self.weights[rows] * _PILOT_SHARE
-        pilot = _Likelihood(*sample, self._penalties).maximum()
+        pilot = _Likelihood(*sample, self._penalties)
+        start = pilot.maximum(_SETTLED_PILOT * theta.size)
         # A table that repeats itself every few rows can give a sample unlike the rest.
-        return pilot if self.cost(pilot[0])[0] < self.cost(theta)[0] else (theta, None)
+        without_terms = -counts @ np.log(counts / counts.sum())
+        if (found := self.cost(start))[0] >= without_terms:
+            return theta, None, self.cost(theta)
+        return start, np.linalg.inv(pilot.hessian(pilot.cost(start)[1])), found
+
+
+def _inverse(hessian: Floats) -> Floats:
+    """By Cholesky's factor, in a third of the time, unless rounding has left the matrix short of positive."""
+    root, failed = lapack.dpotrf(hessian)
+    if failed:
+        return np.linalg.inv(hessian + _ROUNDING * np.diag(hessian.diagonal()))
+    upper = lapack.dpotri(root, overwrite_c=True)[0]
+    return np.asarray(upper + np.triu(upper, 1).T)
+
+
+def _information(terms: Floats, fitted: Floats, weights: Floats) -> Floats:
+    """A product of a matrix with itself takes half the time of any other."""
+    outputs, size, root = len(fitted), len(terms), np.sqrt(weights)
+    if outputs == 1:
+        scaled = terms * (root * np.sqrt(fitted[0] * (1 - fitted[0])))
+        return np.asarray(scaled @ scaled.T)
+    spread = ((fitted * root)[:, None] * terms).reshape(outputs * size, -1)
+    information, each = -(spread @ spread.T).reshape(outputs, size, outputs, size), np.arange(outputs)
+    information[each, :, each] += (spread @ (terms * root).T).reshape(outputs, size, size)
+    return np.asarray(information.reshape(outputs * size, -1))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paribus._basis.runs import inner, runs
 from paribus._types import Floats
 
 RIDGE = 1.0
@@ -26,10 +27,17 @@ class Standardised(NamedTuple):
     spread: Floats
 
     @classmethod
-    def of(cls, design: Floats, weights: Floats) -> "Standardised":
-        centre = design @ weights / weights.sum()
-        spread = np.sqrt((design - centre[:, None]) ** 2 @ weights / weights.sum()) + 1e-9
-        return cls((design - centre[:, None]) / spread[:, None], centre, spread)
+    def of(cls, design: Floats, weights: Floats, intercept: bool = False) -> "Standardised":
+        """The terms keep the design's precision. An `intercept` comes first among them."""
+        centre, squares = inner(weights, design) / weights.sum(), np.zeros(len(design))
+        terms = np.empty((intercept + len(design), len(weights)), dtype=design.dtype)
+        terms[: int(intercept)], own = 1, terms[int(intercept) :]
+        for run in runs(len(weights)):
+            np.subtract(design[:, run], centre[:, None].astype(design.dtype), out=own[:, run])
+            squares += own[:, run] ** 2 @ weights[run].astype(design.dtype)
+        spread = np.sqrt(squares / weights.sum()) + 1e-9
+        own /= spread[:, None].astype(design.dtype)
+        return cls(terms, centre, spread)
 
     def restored(self, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
         """Slopes (indices, terms) and intercepts for the design as it was."""

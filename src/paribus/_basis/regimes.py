@@ -14,6 +14,7 @@ from paribus._types import Floats, Ints
 _SMALLEST_REGIME = 40  # rows, enough for a search to find a few terms
 # These bound the work.
 _DEPTH, _SWITCHES, _WATCHED_TERMS, _MOST_MOVES = 2, 12, 10, 3
+_HOPEFUL = 0.7  # of its cost; a split that gains less at its best threshold is not searched again
 _ALARM = 4.5  # standard errors between the two sides, which chance seldom reaches at any threshold
 
 
@@ -38,6 +39,8 @@ def evaluate_pieces(
     dictionary: Dictionary, pieces: Sequence[Piece], column: Callable[[int], Floats] | None = None
 ) -> Floats:
     terms = list(dict.fromkeys(term for piece in pieces for term in piece.terms))
+    if len(terms) == len(pieces) and not any(piece.sides for piece in pieces):
+        return dictionary.evaluate(terms, column)
     values = dict(zip(terms, dictionary.evaluate(terms, column), strict=True))
     design = []
     for term, sides in pieces:
@@ -45,14 +48,22 @@ def evaluate_pieces(
         for slot, cut, above in sides:
             value = value * ((values[Term(slot)] > cut) == above)
         design.append(value)
-    return np.array(design) if design else dictionary.evaluate([])
+    return np.array(np.broadcast_arrays(*design), dtype=dictionary.linear.dtype) if design else dictionary.evaluate([])
 
 
 def find_pieces(
     dictionary: Dictionary, target: Floats, weights: Floats, terms: list[Term], without: Sequence[int] | Ints
 ) -> list[Piece]:
     """The regression of `target` (outputs, rows) on `terms`, split wherever that clearly lowers the penalised error."""
-    return _Finder(dictionary, target, without).pieces(weights, terms, ())
+    if not dictionary.is_tall:
+        return _Finder(dictionary, target, without).pieces(weights, terms, ())
+    # The pilot rows show the regimes, but not the weaker terms, which stay for all rows.
+    rows = dictionary.pilot_rows
+    return list(
+        dict.fromkeys(
+            [*map(Piece, terms), *find_pieces(dictionary.pilot, target[:, rows], weights[rows], terms, without)]
+        )
+    )
 
 
 class _Finder:
@@ -87,12 +98,15 @@ class _Finder:
                 for part, own in zip(parts, owns, strict=True)
             ]
             low, high = ((self._residuals(part, own) ** 2).sum(0) for part, own in zip(parts, owns, strict=True))
-            switch = switches.best_for((low - high) * weights)
-            if switch == (slot, cut):
+            # The threshold is one of many, a new term one of all the slots, and an old term now has two slopes.
+            slots, new = len(dictionary.owner), len({*owns[0], *owns[1]} - {*terms})
+            cost = penalty(slots * len(rows)) + penalty(slots) * new
+            cost += penalty() * (sum(map(len, owns)) - new - len(terms))
+            if (switch := switches.best_for((low - high) * weights)) == (slot, cut):
                 break
-        # The threshold is one of many, a new term one of all the slots, and an old term now has two slopes.
-        slots, new = len(dictionary.owner), len({*owns[0], *owns[1]} - {*terms})
-        cost = penalty(slots * len(rows)) + penalty(slots) * new + penalty() * (sum(map(len, owns)) - new - len(terms))
+            best = np.where(dictionary.linear[switch[0]] > switch[1], high, low) @ weights
+            if not is_better(best, (residuals**2).sum(0) @ weights, len(rows), _HOPEFUL * cost):
+                return []
         losses = np.where(parts[0] > 0, low, high)[rows]
         before, after = (residuals**2).sum(0) @ weights, losses @ weights[rows]
         # With heavy tails a few rows decide the error, and any split can fit those. So the gain is discounted by how

@@ -1,39 +1,47 @@
 """A sparse regression on the whole dictionary: screen for promising terms, choose among them, and repeat."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from paribus._basis.dictionary import CURVES, STEP, Dictionary, Term
+from paribus._basis.costs import Costs
+from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
-from paribus._basis.penalty import penalty
+from paribus._basis.runs import runs, stacked
+from paribus._basis.screen import Screen
 from paribus._basis.stepwise import forward_backward
 from paribus._types import Floats, Ints
 
-# These bound the work. A round adds its best candidates of each kind, and later rounds find what it left.
-_MOST_ROUNDS, _MOST_TERMS = 8, 300
-_NEW_LINEAR, _NEW_CURVES, _NEW_PRODUCTS = 40, 16, 16
-_PAIRED_SLOTS = 500
+FEWEST_PILOT_ROWS = 1000
+"""Of those that have weight. With fewer, all rows are searched from the start."""
+
+_MOST_ROUNDS, _MOST_TERMS = 8, 300  # bound the work
+_MANY_SLOTS = 100  # past this, the screen of all pairs outlasts the rest of a round
 _FEWEST_SUPPORTING_ROWS = 4  # a curve or product that rests on fewer is a fit to outliers
+_FEW_NEW_TERMS = 15  # a round on all rows that brings no more had room for every clear one
 
 
 class Search:
-    """Searches among the slots `among`, or all. Costs always count the whole dictionary, which they came from."""
+    """Searches among the slots `among`, or all. Costs always count the whole dictionary, which they came from.
+
+    On a tall table the search is first made on the pilot rows. All rows then add what those could not show.
+    """
 
     def __init__(self, dictionary: Dictionary, weights: Floats, among: Ints | None = None) -> None:
-        self.dictionary, self.weights = dictionary, weights
-        self.rows = int(np.count_nonzero(weights))
-        if among is None:
-            self.slots, self.linear, self.shapes = (
-                np.arange(len(dictionary.owner)),
-                dictionary.coarse,
-                dictionary.shapes,
-            )
-        else:
-            self.slots = np.unique(among)
-            self.linear = dictionary.coarse[self.slots]
-            self.shapes = dictionary.shapes[:, self.slots[self.slots < dictionary.n_values]]
+        self._dictionary, self._weights, self._rows = dictionary, weights, int(np.count_nonzero(weights))
+        self._slots = np.arange(len(dictionary.owner)) if among is None else np.unique(among)
+        self._pilot = None
+        if dictionary.is_tall and np.count_nonzero(piloted := weights[dictionary.pilot_rows]) >= FEWEST_PILOT_ROWS:
+            self._pilot = Search(dictionary.pilot, piloted, among)
+
+    def sketch(self, target: Floats, *, base: Floats | None = None, **options: Any) -> list[Term]:
+        """Like `run`, but on a tall table only for the terms that its pilot rows show."""
+        if self._pilot is None:
+            return self.run(target, base=base, **options)
+        rows = self._dictionary.pilot_rows
+        return self._pilot.run(target[:, rows], base=base if base is None else base[:, rows].astype(float), **options)
 
     def run(
         self,
@@ -50,147 +58,88 @@ class Search:
 
         No term reads the columns `without`. Every term's cost is raised by `caution`, then multiplied by `inflation`.
         """
-        dictionary = self.dictionary
-        base = target[:0] if base is None else base
+        dictionary = self._dictionary
+        if self._pilot is not None:
+            options = {"without": without, "all_pairs": all_pairs, "caution": caution, "inflation": inflation}
+            start = list(dict.fromkeys([*start, *self.sketch(target, start=start, base=base, **options)]))
+        base = dictionary.evaluate([]) if base is None else base
         banned = set(dictionary.slots_of(without))
-        allowed = ~self._among(banned)
+        screen = Screen(dictionary, self._weights, self._slots)
+        allowed = ~screen.among(banned)
         terms = [term for term in start if banned.isdisjoint(term.slots)]
-        design = np.concatenate([base, dictionary.evaluate(terms)])
-        for _ in range(_MOST_ROUNDS):
-            fit = LeastSquares(design, self.weights)
-            residuals = fit.residuals(target)
-            costs = _Costs(dictionary, terms, len(target), caution)
-            found = self._screen(residuals, fit, terms, allowed, costs, all_pairs)
-            new = [term for term in dict.fromkeys(found) if term not in terms]
-            if not new and not terms:
+        waits = (
+            all_pairs and not terms and self._pilot is None and len(allowed) > _MANY_SLOTS
+        )  # the pairs, until the clearest terms are in
+        for _ in range(_MOST_ROUNDS + waits):
+            fit = LeastSquares(stacked(base, dictionary.evaluate(terms)), self._weights)
+            residuals, costs = fit.residuals(target), Costs(dictionary, terms, len(target), caution, self._rows)
+            found = screen.terms(residuals, fit, terms, allowed, costs, all_pairs and not waits)
+            previous, new = set(terms), [term for term in dict.fromkeys(found) if term not in terms]
+            new = new if self._pilot is None else self._within_reach(new, fit, residuals, costs)
+            if pool := terms + new:
+                gram, surcharge = self._moments(fit.design, new, target, residuals)
+                prices = np.array([costs.of(term) for term in pool]) * inflation * self._design_effect(pool, residuals)
+                prices *= np.where([term.is_linear for term in pool], 1, surcharge[len(base) :])
+                prices, most = np.append([-np.inf] * len(base), prices), len(base) + min(_MOST_TERMS, self._rows // 4)
+                keep = forward_backward(gram, self._rows, prices, len(fit.design), most)[len(base) :]
+                terms = [term for term, kept in zip(pool, keep, strict=True) if kept]
+            if not waits and len(set(terms) - previous) <= _FEW_NEW_TERMS * (self._pilot is not None):
                 break
-            pool = np.concatenate([design, dictionary.evaluate(new)])
-            prices = np.array([-np.inf] * len(base) + [costs.of(term) for term in terms + new])
-            prices *= inflation * dictionary.sampling.design_effect(pool, residuals[0])
-            bent = len(base) + np.flatnonzero([not term.is_linear for term in terms + new])
-            if len(bent):
-                prices[bent] *= self._fragility(pool[bent], residuals)
-            most = len(base) + min(_MOST_TERMS, self.rows // 4)
-            keep = forward_backward(pool, target, self.weights, prices, len(design), most)[len(base) :]
-            previous, terms = terms, [term for term, kept in zip(terms + new, keep, strict=True) if kept]
-            if set(terms) <= set(previous):
-                break
-            design = np.concatenate([base, pool[len(base) :][keep]])
+            waits, all_pairs = False, all_pairs and self._pilot is None
         return terms
 
-    def _screen(
-        self, residuals: Floats, fit: LeastSquares, terms: list[Term], allowed: np.ndarray, costs: "_Costs", pairs: bool
-    ) -> list[Term]:
-        """Terms whose approximate χ² against the residuals is within reach of their cost."""
-        weights, total = self.weights, self.weights.sum()
-        spread = np.sqrt(residuals**2 @ weights / total)
-        if spread.max() < 1e-6:
-            return []
-        probes = (residuals * weights / np.maximum(spread, 1e-6)[:, None] * np.sqrt(self.rows) / total).astype(
-            np.float32
+    def _within_reach(self, new: list[Term], fit: LeastSquares, residuals: Floats, costs: Costs) -> list[Term]:
+        """Those that could gain half their cost. The pilot rows show how much of each is in the `fit` already."""
+        dictionary, weights, rows = self._dictionary, self._weights, self._dictionary.pilot_rows
+        piloted = dictionary.pilot.evaluate(new)
+        piloted -= (centre := np.average(piloted, axis=1, weights=weights[rows]))[:, None]
+        left = LeastSquares(fit.design[:, rows].astype(float), weights[rows]).residuals(piloted)
+        share = left**2 @ weights[rows] / (piloted**2 @ weights[rows] + 1e-300)
+        probes = (residuals * weights / np.sqrt(residuals**2 @ weights / self._rows + 1e-300)[:, None]).astype("f")
+        products, squares = np.zeros((len(new), len(probes))), np.zeros(len(new))
+        for run in runs(len(weights)):
+            block = dictionary.evaluate(new, rows=run)
+            block -= centre[:, None].astype("f")
+            products += block @ probes[:, run].T
+            squares += np.square(block, out=block) @ weights[run].astype("f")
+        return list(compress(new, (products**2).sum(1) > squares * share * [costs.of(term) / 2 for term in new]))
+
+    def _moments(self, design: Floats, new: list[Term], target: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+        """The centred cross-products of the design, the new terms and the target; and the terms' fragility."""
+        dictionary, weights, size = self._dictionary, self._weights, len(design) + len(new)
+        noise = (residuals**2).sum(0) * weights
+        noise /= noise.sum() / self._rows + 1e-150
+        gram, sums, powers = np.zeros((size + len(target),) * 2), np.zeros(size + len(target)), np.zeros((2, size))
+        centre = None
+        if self._pilot is not None:  # near enough for the fragility; the cross-products are set right below
+            rows = dictionary.pilot_rows
+            piloted = np.vstack([design[:, rows], dictionary.pilot.evaluate(new), target[:, rows]])
+            centre = np.average(piloted, axis=1, weights=weights[rows])
+        for run in runs(len(weights)):
+            block = np.concatenate(
+                [design[:, run], dictionary.evaluate(new, rows=run), target[:, run]], dtype=design.dtype
+            )
+            centre = block @ weights[run] / (weights[run].sum() + 1e-300) if centre is None else centre
+            block -= centre[:, None].astype(block.dtype)
+            exact = block * (root := np.sqrt(weights[run]))
+            gram += exact @ exact.T
+            sums += exact @ root
+            squares = np.square(block[:size], out=block[:size])
+            powers[1] += squares @ (weights[run] * noise[run]).astype(block.dtype)
+            powers[0] += np.square(squares, out=squares) @ np.square(weights[run]).astype(block.dtype)
+        return gram - np.outer(sums, sums) / weights.sum(), fragility(gram.diagonal()[:size], *powers)
+
+    def _design_effect(self, terms: list[Term], residuals: Floats) -> Floats | float:
+        sampling = self._dictionary.sampling
+        return sampling.design_effect(
+            residuals if sampling.clusters is None else self._dictionary.evaluate(terms), residuals[0]
         )
-        products = self.linear @ np.vstack([probes, fit.basis * weights / np.sqrt(total)]).astype(np.float32).T
-        unexplained = 1 - (products[:, len(probes) :] ** 2).sum(1)
-        linear = (products[:, : len(probes)] ** 2).sum(1) / unexplained.clip(0.01) * allowed
-        found = [Term(int(self.slots[k])) for k in _best(linear, max(_NEW_LINEAR, len(terms)), costs.linear / 3)]
-
-        curves = ((self.shapes @ probes.T) ** 2).sum(2) * allowed[: self.shapes.shape[1]]
-        promising = _best(curves.max(0, initial=0), _NEW_CURVES, costs.curve_of_chosen / 1.5)
-        screened = self.dictionary.screened_curves
-        found += [Term(int(self.slots[k]), screened[curves[:, k].argmax()]) for k in promising]
-        for slot in sorted({term.slot for term in terms if term.curve}):
-            found += [Term(slot, curve) for curve in (0, *CURVES)]
-            found.append(best_step(self.dictionary, slot, residuals, fit))
-
-        chosen = np.flatnonzero(self._among(slot for term in terms for slot in term.slots))
-        found += self._products(probes, chosen, np.flatnonzero(allowed), costs.product_of_chosen / 1.5)
-        if pairs:
-            # A product leaves no trace in the mean of either factor, but it does in the spread.
-            sizes = np.abs(probes).sum(0)
-            trace = np.zeros(len(self.slots))
-            trace[: self.shapes.shape[1]] = self.shapes[0] @ (sizes - weights * sizes.sum() / total).astype(np.float32)
-            paired = np.sort(_best(np.where(allowed, trace, -np.inf), _PAIRED_SLOTS, -np.inf))
-            found += self._products(probes, paired, paired, costs.product / 1.5)
-        return found
-
-    def _among(self, slots: Iterable[int]) -> np.ndarray:
-        marked = np.zeros(len(self.dictionary.owner), dtype=bool)
-        marked[list(slots)] = True
-        return marked[self.slots]
-
-    def _products(self, probes: Floats, left: Ints, right: Ints, least: float) -> list[Term]:
-        if not len(left) or not len(right):
-            return []
-        # Picking most of a wide table's slots would copy it.
-        wide = 2 * len(right) > len(self.slots)
-        first, second = self.linear[left], self.linear if wide else self.linear[right]
-        scores = sum(((first * probe) @ second.T) ** 2 for probe in probes)
-        scores = np.asarray(scores)[:, right if wide else slice(None)]
-        owner = self.dictionary.owner[self.slots]
-        scores[owner[left, None] == owner[right]] = 0
-        best = np.unravel_index(_best(scores.ravel(), 2 * _NEW_PRODUCTS, least), scores.shape)
-        pairs = zip(self.slots[left[best[0]]].tolist(), self.slots[right[best[1]]].tolist(), strict=True)
-        return sorted(Term(min(pair), 0, max(pair)) for pair in pairs)
-
-    def _fragility(self, values: Floats, residuals: Floats) -> Floats:
-        """How much more curves and products must gain, as they rest on few rows and those may be the noisy ones."""
-        weights, fitted = self.weights, self.weights > 0
-        squares = (values - (values @ weights / weights.sum())[:, None]) ** 2 * weights
-        total, noise = squares.sum(1) + 1e-150, (residuals**2).sum(0) * weights
-        supported = total**2 > _FEWEST_SUPPORTING_ROWS * np.einsum("ij,ij->i", squares, squares)
-        return np.where(supported, (squares @ noise / total / (noise[fitted].mean() + 1e-150)).clip(1), np.inf)
 
 
-class _Costs:
-    """The penalty of each kind of term, from the number of candidates like it.
+def fragility(squares: Floats, fourth_powers: Floats, noisy_squares: Floats) -> Floats:
+    """How much more curves and products must gain, as they rest on few rows and those may be the noisy ones.
 
-    A term is cheaper when its columns are in the model already, as it is then one of far fewer.
+    The arguments are sums over the rows. In the last, each square is multiplied by its row's relative noise.
     """
-
-    def __init__(self, dictionary: Dictionary, terms: list[Term], outputs: int, caution: float) -> None:
-        def cost(candidates: float, chosen: int) -> float:
-            return penalty(candidates, chosen, outputs) + caution
-
-        self._terms = set(terms)
-        self._uses = Counter(slot for term in terms for slot in term.slots)
-        self._curves = Counter(term.slot for term in terms if term.curve)
-        slots, used = len(dictionary.owner), len(self._uses)
-        curved = len(self._curves)
-        self.linear = cost(slots, sum(term.is_linear for term in terms))
-        self.curve = cost(slots * len(CURVES), curved)
-        self.curve_of_chosen = min(cost(3 * used * len(CURVES), curved), self.curve)
-        self.refinement = cost(len(CURVES) / 2, 1)
-        self.step = cost(slots * len(CURVES) + 300, 1)
-        self.product = cost(slots**2 + 20, 1)
-        self.product_of_one = min(cost(3 * slots * used + 20, 1), self.product)
-        self.product_of_chosen = min(cost(3 * used**2 + 20, 1), self.product)
-
-    def of(self, term: Term) -> float:
-        itself = term in self._terms  # which must not make it cheaper
-        known = self._uses.get(term.slot, 0) > itself
-        if term.partner >= 0:
-            both = known + (self._uses.get(term.partner, 0) > itself)
-            return (self.product, self.product_of_one, self.product_of_chosen)[both]
-        if term.curve >= STEP:
-            return self.step
-        if not term.curve:
-            return self.refinement if known else self.linear
-        if self._curves.get(term.slot, 0) > itself:
-            return self.refinement
-        return self.curve_of_chosen if known else self.curve
-
-
-def best_step(dictionary: Dictionary, slot: int, residuals: Floats, fit: LeastSquares) -> Term:
-    """The jump in a slot that adds most to the fit. Smooth curves only ring around one."""
-    order = dictionary.order(slot)
-    ranks, weights = dictionary.ranks[slot, order].astype(float), fit.weights[order]
-    new = weights.cumsum() - ((fit.basis[:, order] * weights).cumsum(1) ** 2).sum(0)
-    gain = ((residuals[:, order] * weights).cumsum(1) ** 2).sum(0) / new.clip(0.5)
-    k = int((gain[:-1] * (ranks[1:] > ranks[:-1])).argmax())
-    return Term(slot, STEP + round(STEP * (ranks[k] + ranks[k + 1]) / 2))
-
-
-def _best(scores: Floats, count: int, least: float) -> Ints:
-    """Positions of the `count` highest scores above `least`, in rising order of position."""
-    above = np.flatnonzero(scores > least)
-    return above if len(above) <= count else np.sort(above[np.argsort(-scores[above], kind="stable")[:count]])
+    is_supported = squares**2 + 1e-300 > _FEWEST_SUPPORTING_ROWS * fourth_powers
+    return np.where(is_supported, (noisy_squares / (squares + 1e-150)).clip(1), np.inf)

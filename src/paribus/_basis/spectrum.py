@@ -1,14 +1,16 @@
 """Dense regressions of every column on all the others, from one eigendecomposition."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from paribus._basis.dictionary import Dictionary
 from paribus._basis.least_squares import LeastSquares
+from paribus._basis.runs import inner, runs, weighted_sum
 from paribus._types import Floats
 
 RIDGES = np.array([1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100])  # times the number of rows
+_BLOCK_SLOTS = 2000  # bounds the memory of one step
 _MOST_FACTORS = 20  # more are left to ridge
 _FACTOR_GAP = 1.5  # across a smaller gap between eigenvalues, their vectors mix from sample to sample
 _WEAKEST_FACTOR = 5.0  # in columns' worth of variance; anything weaker is a few neighbours, not a factor
@@ -28,23 +30,40 @@ class Spectrum:
             fixed = LeastSquares(effects, weights)
             self._linear = fixed.residuals(self._linear)
             free = self._kept = 1 - (fixed.basis**2).sum(0) * weights
-        scaled = self._linear * self._root if dictionary.sampling.is_weighted else self._linear
-        eigenvalues, vectors = np.linalg.eigh(scaled.T @ scaled if slots > rows else scaled @ scaled.T)
+        self._is_wide = slots > rows
+        eigenvalues, vectors = np.linalg.eigh(sum(part @ part.T for part in self._parts()))
         keep = np.flatnonzero(eigenvalues > 1e-9 * eigenvalues[-1])[::-1]
-        self._eigenvalues, vectors = eigenvalues[keep], vectors[:, keep].T
-        self._vectors = np.ascontiguousarray(vectors if slots > rows else vectors @ scaled)
-        if slots <= rows:
-            self._vectors /= np.sqrt(self._eigenvalues)[:, None]
+        self._eigenvalues, self._vectors = eigenvalues[keep], np.ascontiguousarray(vectors[:, keep].T)
+        """Over the rows of a wide table, and else over its slots."""
 
         self._penalties = RIDGES * rows
         self._remainder = self._penalties[:, None] / (self._eigenvalues + self._penalties[:, None])
-        self._slack = free - (1 - self._remainder) @ self._vectors**2
+        self._slack = np.empty((len(RIDGES), rows), dtype=np.float32 if dictionary.is_tall else float)
+        for run in runs(rows):
+            self._slack[:, run] = free[run] - (1 - self._remainder) @ self._on_rows(None, run) ** 2
+        self._freedom = self._slack.sum(1, dtype=float)
 
         count = _count_factors(self._eigenvalues / rows, slots, rows)
-        self.factors = self._vectors[:count] / self._root * np.sqrt(rows)
+        leading = self._on_rows(np.eye(count, len(keep)))
+        self.factors = leading / self._root * np.sqrt(rows)
         """The principal components that stand clear of the noise, standardised: (factors, rows)."""
-        self.loadings = scaled @ self._vectors[:count].T / np.sqrt(rows)
+        self.loadings = inner(leading * self._root, self._linear).T / np.sqrt(rows)
         self._scoring = self.loadings * rows / self._eigenvalues[:count]
+
+    def _parts(self) -> Iterator[Floats]:
+        """Of the weighted table in double precision, with its shorter side first."""
+        if not self._is_wide:
+            return (self._linear[:, run] * self._root[run] for run in runs(len(self._root)))
+        starts = range(0, len(self._linear), _BLOCK_SLOTS)
+        return ((self._linear[start : start + _BLOCK_SLOTS] * self._root).T for start in starts)
+
+    def _on_rows(self, mixtures: Floats | None, run: slice = slice(None)) -> Floats:
+        """These (mixtures, components), or each component alone, at length 1 on the weighted rows."""
+        if self._is_wide:
+            return self._vectors[:, run] if mixtures is None else mixtures @ self._vectors[:, run]
+        scale = self._eigenvalues**-0.5
+        slopes = self._vectors * scale[:, None] if mixtures is None else mixtures * scale @ self._vectors
+        return weighted_sum(slopes, self._linear[:, run]) * self._root[run]
 
     def factors_without(self, slots: Sequence[int]) -> Floats:
         """The factors as measured by all other slots."""
@@ -59,31 +78,37 @@ class Spectrum:
         rows, size = len(self._root), groups.shape[1]
         if not len(self._vectors):  # the effects leave nothing of any slot
             return np.zeros(0, dtype=int), np.zeros((0, size, rows))
-        scaled = self._linear[groups] * self._root
-        spectral = (scaled.reshape(-1, rows) @ self._vectors.T).reshape(*groups.shape, -1)
+        if self._is_wide:
+            spectral = ((self._linear[groups.ravel()] * self._root) @ self._vectors.T).reshape(*groups.shape, -1)
+        else:
+            spectral = self._vectors.T[groups] * np.sqrt(self._eigenvalues)
         # With M the residual maker of ridge on all slots and R = M·X, leaving the group X out gives the residual
         # maker M + R·C·R' and the residuals λ·R·C, where C is the inverse of λ − X'R (Woodbury's identity).
-        first, second = (_weighted_grams(spectral, self._remainder**power) for power in (1, 2))
+        first, second = np.split(_weighted_grams(spectral, np.vstack([self._remainder, self._remainder**2])), 2)
         penalties = self._penalties[:, None, None, None]
         inverse = np.linalg.inv(penalties * (1 + 1e-12) * np.eye(size) - first)
-        freedom = self._slack.sum(1)[:, None] + np.einsum("lgab,lgba->lg", inverse, second)
+        freedom = self._freedom[:, None] + np.einsum("lgab,lgba->lg", inverse, second)
         errors = np.einsum("lgaa->lga", penalties**2 * inverse @ second @ inverse) * rows / freedom[:, :, None] ** 2
         best, each = np.log(errors + 1e-12).sum(2).argmin(0), np.arange(len(groups))
         useful = np.flatnonzero((errors[best, each] < worthwhile).any(1))
 
         best, inverse = best[useful], inverse[best[useful], useful]
         shrunk = spectral[useful] * self._remainder[best, None]
-        partial = (shrunk.reshape(-1, shrunk.shape[2]) @ self._vectors).reshape(len(useful), size, rows)
+        partial = self._on_rows(shrunk.reshape(-1, shrunk.shape[2])).reshape(len(useful), size, rows)
         solved = inverse @ partial
         slack = self._slack[best] + np.einsum("gan,gan->gn", partial, solved)
         residuals = self._penalties[best, None, None] * solved * self._kept / slack.clip(1e-12)[:, None]
-        return useful, (scaled[useful] - residuals) / self._root
+        return useful, self._linear[groups[useful]] - residuals / self._root
 
 
 def _weighted_grams(spectral: Floats, weights: Floats) -> Floats:
     """(groups, size, components) and (penalties, components) to (penalties, groups, size, size)."""
-    if spectral.shape[1] == 1:
-        return (weights @ (spectral[:, 0] ** 2).T)[:, :, None, None]
+    if (size := spectral.shape[1]) < len(weights):  # the products of all pairs are then the smaller array
+        grams = np.empty((len(weights), len(spectral), size, size))
+        for k in range(size):
+            pairs = spectral[:, k : k + 1] * spectral[:, k:]
+            grams[:, :, k, k:] = grams[:, :, k:, k] = np.tensordot(weights, pairs, (1, 2))
+        return grams
     return np.stack([(spectral * weight) @ spectral.transpose(0, 2, 1) for weight in weights])
 
 

@@ -3,30 +3,28 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
+from paribus._basis.runs import runs
 from paribus._types import Bools, Floats
 
 _COLLINEAR = 1e-8  # share of a term's variance below which it adds nothing new
 _EXACT = 1e-10  # share of a target's variance below which it is fitted exactly
 
 
-def forward_backward(pool: Floats, target: Floats, weights: Floats, costs: Floats, start: int, most: int) -> Bools:
-    """Add and drop terms of `pool` while twice the gain in log likelihood beats their `costs`.
+def forward_backward(gram: Floats, rows: int, costs: Floats, start: int, most: int) -> Bools:
+    """Add and drop terms while twice the gain in log likelihood beats their `costs`.
 
-    The first `start` terms begin in the model. A cost of minus infinity keeps a term there.
+    `gram` holds the centred cross-products of the terms, and then of the targets. The first `start` terms begin in the
+    model. A cost of minus infinity keeps a term there.
     """
-    size, rows = len(pool), np.count_nonzero(weights)
-    both = np.vstack([pool, target])
-    both -= (both @ weights / weights.sum())[:, None]
-    both *= np.sqrt(weights)
-    swept = both @ both.T
-    scale = np.sqrt(np.diag(swept)) + 1e-6
-    swept /= scale * scale[:, None]
+    size, scale = len(costs), np.sqrt(gram.diagonal().clip(0)) + 1e-6
+    swept = np.asfortranarray(gram / (scale * scale[:, None]))
     chosen = np.zeros(size, dtype=bool)
 
     def sweep(k: int) -> None:
         pivot, column = swept[k, k], swept[k].copy()
-        swept[:] -= column[:, None] * (column / pivot)
+        blas.dger(-1 / pivot, column, column, a=swept, overwrite_a=True)
         swept[k] = swept[:, k] = column / abs(pivot)
         swept[k, k] = -1 / pivot
         chosen[k] = not chosen[k]
@@ -62,10 +60,13 @@ def forward_batch(pools: Floats, targets: Floats, costs: Floats, forced: int, ro
 
     The first `forced` candidates are always taken. Weights are already multiplied in, as square roots.
     """
-    gram = pools @ pools.transpose(0, 2, 1)
-    cross = (pools @ targets[:, :, None])[:, :, 0]
+    gram, cross = np.zeros((*pools.shape[:2], pools.shape[1])), np.zeros(pools.shape[:2])
+    for run in runs(targets.shape[1]):
+        part = pools[:, :, run].astype(float, copy=False)
+        gram += part @ part.transpose(0, 2, 1)
+        cross += (part @ targets[:, run, None])[:, :, 0]
     error = np.einsum("ij,ij->i", targets, targets)
-    count, size = cross.shape
+    count, size = pools.shape[:2]
     each, floor = np.arange(count), _COLLINEAR * np.einsum("ijj->ij", gram) + 1e-12
     exact = _EXACT * error + 1e-300
     recipes = np.tile(np.eye(size), (count, 1, 1))  # each candidate's remainder, in terms of the originals
@@ -88,9 +89,16 @@ def forward_batch(pools: Floats, targets: Floats, costs: Floats, forced: int, ro
         chosen[each, pick] |= accept
         taken.append(recipe)
         slopes.append(slope)
-    basis = np.stack(taken, axis=1) @ pools
-    fitted = (np.stack(slopes, axis=1)[:, None, :] @ basis)[:, 0]
-    return Greedy(chosen, targets - fitted, np.einsum("ijk,ijk->ik", basis, basis))
+    residuals, leverage = np.empty(targets.shape), np.empty(targets.shape)
+    to_basis, in_basis = (
+        np.stack(taken, axis=1, dtype=pools.dtype),
+        np.stack(slopes, axis=1, dtype=pools.dtype)[:, None],
+    )
+    for run in runs(targets.shape[1]):
+        basis = to_basis @ pools[:, :, run]
+        residuals[:, run] = targets[:, run] - (in_basis @ basis)[:, 0]
+        leverage[:, run] = np.einsum("ijk,ijk->ik", basis, basis)
+    return Greedy(chosen, residuals, leverage)
 
 
 def _first_best(gain: Floats) -> np.ndarray:

@@ -11,6 +11,7 @@ import click
 from paribus._errors import InputError
 from paribus._output.text import printable
 from paribus._output.writing import check_writable
+from paribus._progress import reporting
 
 if TYPE_CHECKING:
     from paribus._output.results import Selection
@@ -38,10 +39,11 @@ class Destinations:
         """Any `explanations` are printed in place of the result and its notes."""
         # Files come first, so that a closed pipe cannot lose them; a full disk must not lose the printed result.
         try:
-            if self.save is not None:
-                selection.save(self.save)
-            if self.report is not None:
-                selection.to_html(self.report)
+            with reporting("Writing files"):
+                if self.save is not None:
+                    selection.save(self.save)
+                if self.report is not None:
+                    selection.to_html(self.report)
         finally:
             self._print(selection, explanations)
 

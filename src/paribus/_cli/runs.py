@@ -13,6 +13,7 @@ from paribus._cli.destinations import Destinations
 from paribus._cli.exits import interruptible
 from paribus._errors import InputError
 from paribus._inference.rule import Rule
+from paribus._progress import reporting
 
 if TYPE_CHECKING:
     from paribus._output.results import Selection
@@ -31,7 +32,7 @@ def run_on_file(procedure: str, flags: Flags, **choices: Any) -> None:
     choices["dependence"] = flags["dependence"]
     if procedure == "select" and rule.rate == "fdr":
         choices["fdr"] = rule.level
-    with interruptible():
+    with interruptible(), reporting("Reading the file"):
         from paribus._cli.inputs import read_inputs
         from paribus._parallel import dask_scheduler
 
@@ -48,7 +49,7 @@ def run_on_file(procedure: str, flags: Flags, **choices: Any) -> None:
 
 def show_saved(path: Path, flags: Flags) -> None:
     destinations, rates = Destinations.checked(flags, [path]), _rates(flags)
-    with interruptible():
+    with interruptible(), reporting("Reading the saved run"):
         selection = _at_rate(paribus.load(path), rates)
     if flags["explain"] and flags["format"] != "table":
         raise InputError("--explain prints sentences, so it does not go with --format.")
@@ -62,7 +63,7 @@ def run_demo(flags: Flags) -> None:
         "The data are those of Efron, Hastie, Johnstone and Tibshirani (2004), as shipped with scikit-learn.\n",
         err=True,
     )
-    with interruptible():
+    with interruptible(), reporting("Starting"):
         from sklearn.datasets import load_diabetes
 
         X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)

@@ -231,7 +231,7 @@ def _encode(column: pd.Series, what: str) -> Vector:
         raise InputError(f"{what} holds complex numbers.")
     if content in ("timedelta", "timedelta64"):
         return Vector((pd.to_timedelta(column) / pd.Timedelta(days=1)).to_numpy(np.float64), is_date=True, is_span=True)
-    iso_text = content == "string" and all(re.fullmatch(_ISO_DATE, cell) for cell in column.dropna().unique())
+    iso_text = content == "string" and all(re.fullmatch(_ISO_DATE, cell) for cell in column if isinstance(cell, str))
     if iso_text or content in ("date", "datetime", "datetime64"):
         moments = pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce")
         if moments.count() == column.count():

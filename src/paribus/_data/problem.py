@@ -18,6 +18,7 @@ from paribus._data.sampling import Sampling, crossed, numbered
 from paribus._data.screening import Screening, row_numbers, screen_columns
 from paribus._data.shared import Shared
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
+from paribus._progress import step
 from paribus._types import Bools, Floats, Ints
 
 
@@ -69,6 +70,7 @@ class Problem:
         return tested, [self.drawn_columns[k] for k in tested]
 
 
+@step("Checking the table")
 def prepare(
     X: Any,
     y: Any,

@@ -1,5 +1,6 @@
 """How the rows were sampled: their weights, and the clusters and strata they fall in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,8 @@ import numpy as np
 import scipy.sparse
 
 from paribus._types import Floats, Ints
+
+_BLOCK_CELLS = 100_000  # small enough for the processor's cache
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Sampling:
         """Sums over each unit's rows, along the last axis."""
         if self.clusters is None:
             return scores
+        if scores.size == len(self.clusters):
+            return group_totals(scores, self.clusters)
         return _summed(scores, self._membership)
 
     @cached_property
@@ -82,9 +87,19 @@ class Sampling:
 
         This is Kish's factor times Moulton's. Both arguments have rows on their last axis.
         """
+        return self._kish if self.clusters is None else self.design_effects_of(terms)(residual)
+
+    def design_effects_of(self, terms: Floats) -> Callable[[Floats], Floats | float]:
+        """`design_effect` of these terms, for any residual."""
         if self.clusters is None:
-            return self._kish
-        return self._kish * (1 + self._clustering(terms) * self._clustering(residual) / (self._size - 1))
+            return lambda _: self._kish
+        parts = (
+            np.array_split(terms, min(len(terms), 1 + terms.size // _BLOCK_CELLS))
+            if terms.ndim > 1 and len(terms)
+            else []
+        )
+        own = np.concatenate([self._clustering(part) for part in parts]) if parts else self._clustering(terms)
+        return lambda residual: self._kish * (1 + own * self._clustering(residual) / (self._size - 1))
 
     @cached_property
     def _unit_strata(self) -> Ints:
@@ -103,7 +118,9 @@ class Sampling:
 
     def _clustering(self, values: Floats) -> Floats:
         centred = values - values.mean(-1, keepdims=True, dtype=float)
-        return np.maximum((self.totals(centred) ** 2).sum(-1) / ((centred**2).sum(-1) + 1e-300) - 1, 0)
+        return np.maximum(
+            (self.totals(centred) ** 2).sum(-1) / (np.einsum("...n,...n->...", centred, centred) + 1e-300) - 1, 0
+        )
 
     @cached_property
     def _membership(self) -> scipy.sparse.csr_array:

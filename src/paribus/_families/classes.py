@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from paribus._basis.lasso import logistic_lasso
 from paribus._basis.least_squares import LeastSquares
 from paribus._basis.logistic import Logistic, softmax
 from paribus._basis.newton import RIDGE
+from paribus._basis.runs import weighted_sum
 from paribus._basis.search import Search
 from paribus._data.levels import baseline_first
 from paribus._data.outcome import Response
@@ -72,7 +74,7 @@ class Classes(Family):
         ranked = [] if response.order is None else np.argsort(response.order[distinct[order].astype(int)]).tolist()
         return cls(np.argsort(order)[codes].astype(float), (note,) * is_doubtful, labels[order], tuple(ranked))
 
-    @property
+    @cached_property
     def matrix(self) -> Floats:
         return np.eye(len(self.labels))[self.values.astype(int)]
 
@@ -127,7 +129,7 @@ class Classes(Family):
             pair = self.matrix[:, [reference, k]]
             is_either = pair.sum(1)
             fit = Logistic(design, pair, weights * is_either, RIDGE)
-            chance, index = fit.probabilities[:, 1], fit.slopes[0] @ design
+            chance, index = fit.probabilities[:, 1], weighted_sum(fit.slopes[0], design)
             parts = (pair[:, 1] - chance) * is_either, self.variance(chance) * is_either
             found.append(Expansion.of(f"{labels[k]!r} against {labels[reference]!r}", index, *parts, weights))
         return found
@@ -151,6 +153,9 @@ class Classes(Family):
             return Family.choose_terms(Classes(classes[:, 1]), dictionary, weights, start, without, base)
         search = Search(dictionary, weights)
         terms = search.run(target, start=start or (), without=without, base=base, all_pairs=start is None)
+        if start is not None and len(target) >= _MOST_REWEIGHTED:  # what single classes found is among those already
+            kept = (term for term in start if set(dictionary.columns_of([term])).isdisjoint(without))
+            return list(dict.fromkeys([*terms, *kept]))
         errors = weights @ (classes - Logistic(dictionary.evaluate(terms), classes, weights, RIDGE).probabilities) ** 2
         unexplained = errors / (weights @ (classes - weights @ classes / weights.sum()) ** 2)
         if (unexplained > 1 - _CLEARLY_CURVED).all():

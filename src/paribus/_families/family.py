@@ -9,7 +9,7 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.lasso import linear_lasso
-from paribus._basis.least_squares import LeastSquares
+from paribus._basis.runs import stacked, weighted_sum
 from paribus._basis.search import Search
 from paribus._data.outcome import Response
 from paribus._errors import InputError, check_choice
@@ -150,18 +150,17 @@ class Family(ABC):
 
     def index(self, design: Floats, weights: Floats) -> Floats:
         slopes, intercepts = self.fit(design, weights)
-        return design.T @ slopes.T + intercepts
+        return weighted_sum(slopes, design).T + intercepts
 
     def information(self, mean: Floats, weights: Floats) -> Floats:
         """What each row can tell about a slope."""
         variance = self.variance(mean).mean(1)
         return np.maximum(variance, LEAST_INFORMATION * np.average(variance, weights=weights))
 
-    def residuals(self, design: Floats, projection: LeastSquares) -> Residuals:
-        """`projection` is on `design`."""
-        index = self.index(design, projection.weights)
+    def residuals(self, design: Floats, weights: Floats) -> Residuals:
+        index = self.index(design, weights)
         mean = self.inverse_link(index)
-        return Residuals((self.matrix - mean).T[-index.shape[1] :], self.information(mean, projection.weights))
+        return Residuals((self.matrix - mean).T[-index.shape[1] :], self.information(mean, weights))
 
     def linearised(self, design: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
         """A least squares problem whose likelihood is like this outcome's, for models up to the fit on `design`.
@@ -201,11 +200,12 @@ class Family(ABC):
         Least squares would spend its terms on imitating the link, so it only starts, and reweighted searches go on.
         """
         base = dictionary.evaluate([]) if base is None else base
+        lacks_pairs = start is None and dictionary.is_tall  # but for those that its pilot rows show
         if start is None:
-            start = Search(dictionary, weights).run(self.standardised(weights), without=without, base=base)
+            start = Search(dictionary, weights).sketch(self.standardised(weights), without=without, base=base)
         terms = [term for term in start if set(dictionary.columns_of([term])).isdisjoint(without)]
-        for _ in range(_REWEIGHTINGS):
-            index = self.index(np.vstack([base, dictionary.evaluate(terms)]), weights)
+        for number in range(_REWEIGHTINGS):
+            index = self.index(stacked(base, dictionary.evaluate(terms)), weights)
             information = self.information(mean := self.inverse_link(index), weights)
             errors = (self.matrix - mean)[:, -1] / information
             previous, dispersion = terms, np.average(errors**2 * information, weights=weights)
@@ -214,10 +214,11 @@ class Family(ABC):
                 start=terms,
                 without=without,
                 base=base,
-                all_pairs=False,
+                all_pairs=lacks_pairs and not number,
                 inflation=max(1 / dispersion, 1),
             )
-            if terms == previous:
+            # On a tall table the first weights are precise already, unless its pilot rows showed little.
+            if terms == previous or (dictionary.is_tall and 2 * len({*terms} & {*previous}) > len(terms)):
                 break
         return terms
 

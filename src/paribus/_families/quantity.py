@@ -62,15 +62,12 @@ class Quantity(Family):
         centre = float(np.average(self.values, weights=weights))
         return centre, SMALL_DIFFERENCE * float(np.sqrt(np.average((self.values - centre) ** 2, weights=weights)))
 
-    def residuals(self, design: Floats, projection: LeastSquares) -> Residuals:
-        """Winsorised, so that a few outliers do not drown the other rows."""
-        residuals = projection.residuals(self.standardised(projection.weights))
-        limit = _WINSOR * np.quantile(np.abs(residuals), 0.9)
-        return Residuals(residuals.clip(-limit, limit) if limit > 1e-6 else residuals)
+    def residuals(self, design: Floats, weights: Floats) -> Residuals:
+        return Residuals(_winsorised(LeastSquares(design, weights).residuals(self.standardised(weights))))
 
     def linearised(self, design: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
-        target, fit = self.standardised(weights), LeastSquares(design, weights)
-        return target - fit.residuals(target) + self.residuals(design, fit).tested, weights, 0.0
+        residuals = LeastSquares(design, weights).residuals(target := self.standardised(weights))
+        return target - residuals + _winsorised(residuals), weights, 0.0
 
     def choose_terms(
         self,
@@ -82,3 +79,9 @@ class Quantity(Family):
     ) -> list[Term]:
         search, target = Search(dictionary, weights), self.standardised(weights)
         return search.run(target, start=start or (), without=without, base=base, all_pairs=start is None)
+
+
+def _winsorised(residuals: Floats) -> Floats:
+    """So that a few outliers do not drown the other rows."""
+    limit = _WINSOR * np.quantile(np.abs(residuals), 0.9)
+    return residuals.clip(-limit, limit) if limit > 1e-6 else residuals

@@ -8,7 +8,6 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.lasso import linear_lasso
-from paribus._basis.least_squares import LeastSquares
 from paribus._basis.penalty import penalty
 from paribus._basis.search import Search
 from paribus._families.expansion import Expansion
@@ -41,8 +40,8 @@ class ScoredFamily(Family):
         scores = self._bounded_scores(np.empty((0, len(weights))), weights)
         return whitened((scores.shift / np.sqrt(scores.information)).T, weights)
 
-    def residuals(self, design: Floats, projection: LeastSquares) -> Residuals:
-        scores = self._bounded_scores(design, projection.weights)
+    def residuals(self, design: Floats, weights: Floats) -> Residuals:
+        scores = self._bounded_scores(design, weights)
         return Residuals(scores.shift, scores.information, scores.shape)
 
     def linearised(self, design: Floats, weights: Floats) -> tuple[Floats, Floats, float]:

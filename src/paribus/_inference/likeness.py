@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from paribus._basis.runs import TALL, blocks
 from paribus._data.sampling import crossed, group_totals
 from paribus._types import Floats, Ints
 
@@ -32,6 +33,10 @@ def likeness(series: Floats, groups: Ints, clusters: Ints | None = None) -> Like
     The null distribution is that of random signs on the clusters' totals, so uneven noise and rare values do no harm.
     A χ² with its first three moments gives the tail.
     """
+    if len(parts := blocks(*series.shape)) > 1 and len(groups) > TALL:
+        found = [likeness(series[part], groups, clusters) for part in parts]
+        return Likeness(*np.hstack([each[:-1] for each in found]), found[0].pairs)  # type: ignore[call-arg]
+    series = series.astype(float, copy=False)
     totals, sizes = series, np.ones(len(groups))
     if clusters is not None:
         cells = crossed(groups, clusters)

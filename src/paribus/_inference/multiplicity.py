@@ -32,6 +32,11 @@ def false_discovery_rate(pvalues: Floats, inner: Floats, level: float, any_depen
     return _innermost(pvalues, inner, pvalues[passing].max(initial=-1))
 
 
+def benjamini_hochberg(pvalues: Floats, level: float) -> Bools:
+    """For hypotheses that do not nest."""
+    return false_discovery_rate(pvalues, np.full(len(pvalues), np.inf), level)
+
+
 def false_discovery_qvalues(pvalues: Floats, inner: Floats, any_dependence: bool = False) -> Floats:
     """The least level at which `false_discovery_rate` takes each p-value."""
     levels = pvalues * len(pvalues) * (dependence_penalty(len(pvalues)) if any_dependence else 1)

@@ -1,13 +1,16 @@
 """The slopes of some terms beside a regression, by one Newton step from its fit, with sandwich variances."""
 
+from copy import copy
+
 import numpy as np
 from scipy.special import stdtrit
 
-from paribus._basis.least_squares import HIGHEST_LEVERAGE, inverse_root
+from paribus._basis.least_squares import HIGHEST_LEVERAGE, inverse_root, moments
+from paribus._basis.runs import inner, runs, weighted_sum
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
 from paribus._inference.means import degrees_of_freedom
-from paribus._types import Floats
+from paribus._types import Bools, Floats
 
 _SPANNED = 1e-9  # of a standardised term's information; less is left only of one that the others fix
 
@@ -17,17 +20,41 @@ class Adjusted:
 
     def __init__(self, expansion: Expansion, design: Floats, sampling: Sampling) -> None:
         weights, root = sampling.weights, inverse_root(expansion.among_intercepts)
-        self._sampling, self._errors = sampling, expansion.residuals.sum(0)
-        self._information = weights * expansion.information.sum(0)
+        self._expansion, self._sampling, self._errors = expansion, sampling, expansion.residuals.sum(0)
+        self._design, self._information = design, weights * expansion.information.sum(0)
         self._intercepts, self._their_scores = root @ (expansion.information * weights), root @ expansion.residuals
-        design = self._centred(design)
-        self._basis = inverse_root(self._probes(design) @ design.T) @ design
-        self._basis_probes = self._probes(self._basis)
-        leverage = self._information * (np.einsum("ij,ij->j", self._basis, self._basis) + 1 / self._information.sum())
-        self._slack = np.sqrt(1 - leverage.clip(max=HIGHEST_LEVERAGE))
-        dispersion = weights @ (self._errors / self._slack) ** 2 / self._information.sum()
-        self._dispersion = dispersion if expansion.is_in_units else max(dispersion, 1)
-        self._left = self._beside(expansion.fitted)
+        self.size = len(design)
+        self._centre, self._gram = moments(design, self._information)
+        if len(self._intercepts) > 1:
+            taken = np.sum([self._intercepts[:, run] @ self._centred_design(run).T for run in runs(len(weights))], 0)
+            self._gram -= taken.T @ taken
+        self._settle(to_basis := inverse_root(self._gram), self._squares_along(to_basis))
+
+    def keeping(self, kept: Bools) -> "Adjusted":
+        """Beside only these terms. That takes no pass over the others, which tall tables would wait for."""
+        other, to_basis = copy(self), inverse_root(self._gram[np.ix_(kept, kept)]) @ np.eye(len(kept))[kept]
+        overlap = to_basis @ self._gram @ self._to_basis.T
+        shares, directions = np.linalg.eigh(overlap.T @ overlap)
+        other._settle(
+            to_basis, (self._squares - self._squares_along(directions.T[shares < 0.5] @ self._to_basis)).clip(0)
+        )
+        return other
+
+    def _settle(self, to_basis: Floats, squares: Floats) -> None:
+        """`to_basis` makes the design orthonormal, and `squares` are the rows' squared lengths in that basis."""
+        self._to_basis, self._squares, total = to_basis, squares, self._information.sum()
+        self._slack = np.sqrt(1 - (self._information * (squares + 1 / total)).clip(max=HIGHEST_LEVERAGE))
+        dispersion = self._sampling.weights @ (self._errors / self._slack) ** 2 / total
+        self._dispersion = dispersion if self._expansion.is_in_units else max(dispersion, 1)
+        self._left = self._beside(self._expansion.fitted)
+
+    def _squares_along(self, directions: Floats) -> Floats:
+        directions = directions.astype(self._design.dtype)
+        parts = (directions @ self._centred_design(run) for run in runs(len(self._information)))
+        return np.concatenate([np.einsum("ij,ij->j", part, part) for part in parts], dtype=float)
+
+    def _centred_design(self, run: slice) -> Floats:
+        return self._design[:, run] - self._centre[:, None].astype(self._design.dtype)
 
     @property
     def unexplained(self) -> float:
@@ -77,16 +104,21 @@ class Adjusted:
 
     def _beside(self, terms: Floats) -> Floats:
         terms = self._centred(terms)
-        terms -= terms @ self._basis_probes.T @ self._basis
+        probes = self._probes(terms)
+        slopes = (
+            (inner(probes, self._design) - probes.sum(-1)[..., None] * self._centre) @ self._to_basis.T @ self._to_basis
+        )
+        terms -= weighted_sum(slopes, self._design)
+        terms += (slopes @ self._centre)[..., None]
         return terms
 
     def _probes(self, terms: Floats) -> Floats:
         """Their product with another term is the information between the two, less what the intercepts take."""
-        return terms * self._information - self._of_intercepts(terms, self._intercepts)
+        return self._less_intercepts(terms, self._information, self._intercepts)
 
     def _scores(self, terms: Floats) -> Floats:
-        return terms * self._errors - self._of_intercepts(terms, self._their_scores)
+        return self._less_intercepts(terms, self._errors, self._their_scores)
 
-    def _of_intercepts(self, terms: Floats, rows: Floats) -> Floats | float:
+    def _less_intercepts(self, terms: Floats, factors: Floats, rows: Floats) -> Floats:
         """A single intercept takes nothing from a centred term."""
-        return terms @ self._intercepts.T @ rows if len(rows) > 1 else 0.0
+        return terms * factors - terms @ self._intercepts.T @ rows if len(rows) > 1 else terms * factors

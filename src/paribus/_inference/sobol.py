@@ -42,7 +42,10 @@ def sobol_indices(terms: Floats, effect: Floats, errors: Floats, draws: int, sam
 
     # The terms explain some by chance: the trace of their slopes' sandwich covariance.
     leverage = sampling.totals(np.einsum("fokn,fokn->fon", basis, basis) * weights).clip(max=HIGHEST_LEVERAGE)
-    scores = sampling.totals(basis * ((errors - missed) * weights)[:, :, None]) / np.sqrt(1 - leverage)[:, :, None]
+    if sampling.clusters is None:
+        scores = basis * ((errors - missed) * weights / np.sqrt(1 - leverage))[:, :, None]
+    else:
+        scores = sampling.totals(basis * ((errors - missed) * weights)[:, :, None]) / np.sqrt(1 - leverage)[:, :, None]
     scores = scores.reshape(count, outputs * size, -1)
     scores = scores if sampling.strata is None else sampling.within_strata(scores)
     covariance = scores @ scores.swapaxes(1, 2) / rows

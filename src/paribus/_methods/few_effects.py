@@ -6,9 +6,10 @@ import numpy as np
 
 from paribus._basis.dictionary import CURVES, STEP, Dictionary, Kind, Term
 from paribus._basis.innovations import ABSORBED, filtered
-from paribus._basis.least_squares import LeastSquares
+from paribus._basis.least_squares import LeastSquares, moments
 from paribus._basis.penalty import penalty
 from paribus._basis.rivals import rival_terms
+from paribus._basis.runs import blocks, runs
 from paribus._inference.imitation import Roles
 from paribus._inference.inflation import variance_inflation
 from paribus._inference.posterior import Pool
@@ -45,7 +46,8 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     within = LeastSquares(effects, weights).residuals(target) if len(effects) else target
     real = rival_terms(dictionary, start, within, weights)
     shadowed, shadows = _shadows(nuisances, real, _SHADOWS + _SHADOWS_A_TERM * len(start))
-    terms, values = [*real, *map(Term, shadowed)], np.vstack([dictionary.evaluate(real), shadows])
+    values = dictionary.evaluate(terms := [*real, *map(Term, shadowed)])
+    values[len(real) :] = shadows
 
     is_absorbed = np.zeros(len(terms), dtype=bool)
     if dictionary.shared:
@@ -66,19 +68,21 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
 
     fit, root = LeastSquares(values[: len(start)], weights), np.sqrt(weights)
     residuals = fit.residuals(target) * root
-    scaled, target = (each - (each @ weights / len(weights))[:, None] for each in (values, target))
-    scaled *= root
-    scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None] + 1e-9
+    target = target - (target @ weights / len(weights))[:, None]
+    centre, gram = moments(values, weights)
+    lengths = np.sqrt(gram.diagonal().clip(0)) + 1e-9
     unseen = (least_noise * len(weights) - (residuals**2).sum(1)).clip(0)
     # The margin leaves a little noise in an outcome that the columns determine, or rounding would decide.
     length = np.sqrt(target**2 @ weights * (1 + 1e-4) + unseen)
-    gram, cross = scaled @ scaled.T, (target * root / length[:, None]) @ scaled.T
+    cross = sum((target[:, run] * weights[run]) @ values[:, run].T for run in runs(len(weights)))
+    gram, cross = gram / lengths / lengths[:, None], cross / lengths / length[:, None]
 
     variables = int(nuisances.problem.active.sum())
-    inflation, excess = variance_inflation(scaled, residuals, fit, dictionary.sampling, roles.is_line)
+    scaled = ((values[block] - centre[block, None]) / lengths[block, None] * root for block in blocks(*values.shape))
+    inflation, excess, concentration = variance_inflation(scaled, residuals, fit, dictionary.sampling, roles.is_line)
     # A term whose slope varies more than the others' needs that much more evidence.
     log_share = np.log(_shares(dictionary, terms, len(start))) - excess * penalty(variables) / 2
-    log_share[is_bent & (np.einsum("ij,ij,ij,ij->i", *[scaled] * 4) > 1 / _FEWEST_SUPPORTING_ROWS)] = _NEVER
+    log_share[is_bent & (concentration > 1 / _FEWEST_SUPPORTING_ROWS)] = _NEVER
     log_share[is_absorbed] = _NEVER
     log_share[len(real) :] += _NEVER * _is_redundant(gram, columns, len(real))
     freedom = len(weights) - 1 - len(dictionary.shared.terms(len(weights)))
@@ -102,7 +106,7 @@ def _independent_rows(
 
 def _least_squares_problem(nuisances: Nuisances) -> tuple[Floats, Floats, float]:
     """As in `Family.linearised`, with weights of mean 1 that are lower on rows with clearly more noise."""
-    target, weights, least_noise = nuisances.regression.linearised()
+    target, weights, least_noise = nuisances.regression.linearised
     if not least_noise:  # else the family has weighed the rows by their variance already
         design = nuisances.dictionary.evaluate(nuisances.regression.terms)
         left = LeastSquares(design, weights).held_out_residuals(target[0])
@@ -145,7 +149,7 @@ def _shadows(nuisances: Nuisances, terms: list[Term], most: int) -> tuple[list[i
     for slot in [term.slot for term in terms if term.is_linear and dictionary.kind[term.slot] != Kind.MISSING][:most]:
         if (columns := feature_of.get(int(dictionary.owner[slot]))) is None:
             continue
-        residuals = nuisances.sampler.laws([columns])[0].residuals[:, :rows]
+        residuals = nuisances.sampler.rough_laws([columns])[0].residuals[:, :rows]
         lines = theirs.linear[target_slots(theirs, columns), :rows]
         if len(lines) == len(residuals):  # else the others determine it, and are in the pool themselves
             same = np.abs(lines @ dictionary.linear[slot]).argmax()

@@ -11,7 +11,7 @@ from paribus._inference.product import product_tests
 from paribus._inference.saddlepoint import resampled_pvalue
 from paribus._methods.noise import Noise
 from paribus._models.regression import Remainder
-from paribus._samplers.protocol import QUADRATURE_POINTS, Law
+from paribus._samplers.protocol import QUADRATURE_POINTS, Law, Residual
 from paribus._types import Floats, Ints
 
 FEW_ROWS = 60
@@ -28,7 +28,7 @@ def rests_on_few_rows(line: Floats) -> bool:
     return bool(squares.sum() ** 2 < min(FEW_ROWS, len(squares) / _LIGHT_TAILS) * (squares @ squares))
 
 
-def few_event_pvalue(law: Law, remainder: Remainder) -> float:
+def few_event_pvalue(law: Residual, remainder: Remainder) -> float:
     """Where the events are few, the sides swap: each event draws a row's residual, by that row's chance of one."""
     fit = remainder.informed
     left, lines = remainder.working[0] * fit.weights, fit.residuals(law.residuals[:, : len(fit.weights)])
@@ -37,7 +37,7 @@ def few_event_pvalue(law: Law, remainder: Remainder) -> float:
 
 def few_row_pvalue(columns: Ints, law: Law, remainder: Remainder, noise: Noise) -> float:
     fit, sampling = remainder.informed, noise.dictionary.sampling
-    rows, freedom = len(fit.weights), len(fit.weights) - len(fit.basis)
+    rows, freedom = len(fit.weights), len(fit.weights) - fit.rank
     own = fit.residuals(law.residuals[:, :rows])
     factors, left = own[0] * sampling.weights, remainder.working[0] * fit.weights / sampling.weights
     total = factors @ left * np.sqrt(max(freedom - 1, 0) / rows)

@@ -7,11 +7,12 @@ import numpy as np
 
 from paribus._basis.dictionary import Kind
 from paribus._basis.penalty import penalty
+from paribus._basis.runs import blocks, inner
 from paribus._data.limits import MIN_ROWS
 from paribus._errors import listing
 from paribus._inference.product import product_tests
 from paribus._methods.nuisances import Nuisances
-from paribus._types import Floats, Name
+from paribus._types import Name
 
 _HARMLESS_SHIFT = 1.0  # in standard errors, if filling the gaps removed none of it; it removes most
 _FEWEST_LEFT = 0.1  # of a column's rows; past that, holding more would leave a test with no power
@@ -60,11 +61,12 @@ def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, i
     lines = np.concatenate([law.residuals[:, :rows] for law in laws])
     home = np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws])
     shifts: dict[tuple[int, int], float] = {}
-    for k, fit in zip(needed.tolist(), sampler.filling_fits(needed), strict=True):
-        observed = ~np.isnan(problem.table.values[:, k])
+    squares = lines**2
+    for k in needed.tolist():
+        fit, observed = sampler.fillings[k], ~np.isnan(problem.table.values[:, k])
         # The two residuals' correlation is minus the partial one.
         left = fit.residuals[:rows]
-        spreads = np.sqrt(lines**2 @ observed * (left @ left)) + 1e-12
+        spreads = np.sqrt(inner(1.0 * observed, squares) * (left @ left)) + 1e-12
         partial = np.zeros(len(laws))
         np.maximum.at(partial, home, np.abs(lines @ left) / spreads)
         read = set(sampler.dictionary.columns_of(fit.terms))
@@ -91,10 +93,9 @@ def informative_gaps(nuisances: Nuisances) -> tuple[tuple[Name, float], ...]:
         return ()
     remainder = nuisances.regression.without(np.flatnonzero(gaps.any(0)))
     fit = remainder.informed
-    indicators: Floats = fit.residuals(dictionary.linear[slots, :rows])
-    pvalues, _ = product_tests(
-        indicators[:, None], remainder.working, fit.weights, remainder.leverage, rows - len(fit.basis), problem.sampling
-    )
+    given = remainder.working, fit.weights, remainder.leverage, rows - fit.rank, problem.sampling
+    indicators = (fit.residuals(dictionary.linear[slots[block], :rows]) for block in blocks(len(slots), rows))
+    pvalues = np.concatenate([product_tests(each[:, None], *given)[0] for each in indicators])
     pvalues *= len({gaps[:, j].tobytes() for j in dictionary.owner[slots]})
     found = np.flatnonzero(pvalues <= _LEVEL)
     return tuple((problem.table.names[dictionary.owner[slots[k]]], float(pvalues[k])) for k in found)

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import compress
+from typing import cast
 
 import numpy as np
 
 from paribus._basis.dictionary import Dictionary
 from paribus._data.sampling import Sampling
 from paribus._inference.combination import favour_side
+from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._inference.product import product_tests
 from paribus._methods.evidence import Evidence
 from paribus._methods.few_rows import WORTH_A_TAIL, few_event_pvalue, few_row_pvalue, rests_on_few_rows
@@ -16,14 +18,14 @@ from paribus._methods.noise import Noise
 from paribus._methods.nuisances import Nuisances
 from paribus._models.regression import OutcomeRegression, Remainder
 from paribus._samplers.laws import curve_residuals
-from paribus._samplers.protocol import Law
+from paribus._samplers.protocol import Law, Residual
 from paribus._types import Bools, Floats, Ints
 
 _CURVED_SCREEN = 9.0  # χ² over three curves; a feature below it could not become significant
 _MOST_CURVED = 100  # bounds the work on a wide table, where many pass the screen by chance
 _WORTH_A_SIDE = 0.2  # larger p-values stay two-sided, which is valid and saves the work
 _LOOSEST_RATE = 0.25
-_ALWAYS_IN_DOUBT, _IN_DOUBT = 50, (0.025, 0.1)
+_ALWAYS_IN_DOUBT, _IN_DOUBT = 50, (0.02, 0.05)
 """The smallest p-values that get a finished law in any case: so many of them, within these limits."""
 _TASK_CELLS = 250_000  # bounds the memory of one step
 
@@ -52,13 +54,14 @@ def residual_products(nuisances: Nuisances) -> Evidence[Floats]:
 
 def _in_doubt(pvalues: Floats, is_rare: Bools) -> Bools:
     """Those that some usual error rate might select, by a wide margin. The resampled tail can be far smaller."""
-    ordered = np.sort(pvalues)
-    loosest = ordered[ordered * len(ordered) <= _LOOSEST_RATE * np.arange(1, len(ordered) + 1)].max(initial=0)
-    limit = max(2 * loosest, np.clip(_ALWAYS_IN_DOUBT / len(ordered), *_IN_DOUBT))
+    loosest = pvalues[benjamini_hochberg(pvalues, _LOOSEST_RATE)].max(initial=0)
+    limit = max(2 * loosest, np.clip(_ALWAYS_IN_DOUBT / len(pvalues), *_IN_DOUBT))
     return np.asarray(pvalues <= np.where(is_rare, max(limit, WORTH_A_TAIL), limit))
 
 
-def _tests(nuisances: Nuisances, curved: set[int], columns: list[Ints], laws: list[Law], rare: Bools) -> Floats:
+def _tests(
+    nuisances: Nuisances, curved: set[int], columns: list[Ints], laws: Sequence[Residual], rare: Bools
+) -> Floats:
     step = max(1, _TASK_CELLS // nuisances.outcome.matrix.size)
     parts = [slice(start, start + step) for start in range(0, len(columns), step)]
     shared = nuisances.regression, nuisances.sampler.dictionary, curved, nuisances.noise
@@ -77,30 +80,34 @@ def _test_features(
     curved: set[int],
     noise: Noise,
     features: list[Ints],
-    laws: list[Law],
+    laws: Sequence[Residual],
     rare: Bools,
 ) -> Floats:
-    """`dictionary` is the sampler's, whose first rows are the labelled ones."""
+    """`dictionary` is the sampler's, whose first rows are the labelled ones. `curved` and `rare` laws are finished."""
     sampling = regression.dictionary.sampling
     labelled, remainders = slice(len(sampling.weights)), [regression.without(columns) for columns in features]
     lines = [law.residuals[:, labelled] for law in laws]
     curves = [
-        (law.residuals[:0] if curved.isdisjoint(each.tolist()) else curve_residuals(dictionary, each, law))[:, labelled]
+        (
+            law.residuals[:0]
+            if curved.isdisjoint(each.tolist())
+            else curve_residuals(dictionary, each, cast("Law", law))
+        )[:, labelled]
         for each, law in zip(features, laws, strict=True)
     ]
     pvalue, side = _test_in_batches(lines, remainders, sampling)
-    for k in np.flatnonzero(rare):
+    for k in np.flatnonzero(rare).tolist():
         # Its two tails differ in size, so the level cannot be moved from one side to the other.
-        pvalue[k], side[k] = few_row_pvalue(features[k], laws[k], remainders[k], noise), 0
+        pvalue[k], side[k] = few_row_pvalue(features[k], cast("Law", laws[k]), remainders[k], noise), 0
     is_plain = sampling.clusters is None and not sampling.is_weighted and not dictionary.shared
     if is_plain and regression.counts_events and rests_on_few_rows(regression.remainder.tested):
-        for k in np.flatnonzero((pvalue < _WORTH_A_SIDE) & ~rare):
+        for k in np.flatnonzero((pvalue < _WORTH_A_SIDE) & ~rare).tolist():
             if len(features[k]) == 1 and not dictionary.categorical[features[k][0]]:
                 pvalue[k] = few_event_pvalue(laws[k], remainders[k])
     # With dependent or weighted rows the indirect evidence is correlated with the test, and favours the side observed.
     # So it may be where a null variable changes how much a row can tell.
     has_sides = is_plain and regression.is_independence
-    for k in np.flatnonzero((side != 0) & (pvalue < _WORTH_A_SIDE) & has_sides):
+    for k in np.flatnonzero((side != 0) & (pvalue < _WORTH_A_SIDE) & has_sides).tolist():
         if len(features[k]) == 1:
             predicted = dictionary.linear[dictionary.slots_of(features[k])[0], labelled] - lines[k][0]
             indirect_z, spread_ratio = regression.indirect_evidence(remainders[k], predicted, lines[k][0])
@@ -123,13 +130,13 @@ def _test_in_batches(
         remainder = remainders[batch[0]]
         fit, features = remainder.informed, np.array([residuals[k] for k in batch])
         features = fit.residuals(features.reshape(-1, len(fit.weights))).reshape(features.shape)
-        freedom = len(fit.weights) - len(fit.basis)
+        freedom = len(fit.weights) - fit.rank
         outcome = remainder.shape if of_shape and remainder.shape is not None else remainder.working
         results[:, batch] = product_tests(features, outcome, fit.weights, remainder.leverage, freedom, sampling)
     return results
 
 
-def _on_few_rows(nuisances: Nuisances, features: list[Ints], laws: list[Law]) -> list[bool]:
+def _on_few_rows(nuisances: Nuisances, features: list[Ints], laws: Sequence[Residual]) -> list[bool]:
     """The features that get the resampled tail. It resamples single rows, of one output, for one number."""
     problem, rows = nuisances.problem, len(nuisances.problem.table.values)
     applies = problem.sampling.clusters is None and len(nuisances.regression.remainder.working) == 1
@@ -151,7 +158,7 @@ def _curved_columns(regression: OutcomeRegression) -> set[int]:
     """Columns with enough of a curved trace in the outcome to be worth the test for curves."""
     dictionary, left = regression.dictionary, regression.remainder.tested * regression.dictionary.sampling.weights
     probes = (left / (np.linalg.norm(left, axis=1, keepdims=True) + 1e-12)).astype(np.float32)
-    evidence = ((dictionary.shapes[:3] @ probes.T) ** 2).sum(0).max(1, initial=0)
+    evidence = (dictionary.shapes.products(probes, count=3) ** 2).sum(0).max(1, initial=0)
     best = np.argsort(-evidence, kind="stable")[:_MOST_CURVED]
     bent = dictionary.columns_of(term for term in regression.terms if not term.is_linear)
     return {*dictionary.owner[best[evidence[best] > _CURVED_SCREEN]].tolist(), *bent, *dict(dictionary.shared.cycles)}

@@ -10,7 +10,7 @@ from paribus._basis.least_squares import LeastSquares
 from paribus._basis.penalty import is_better, penalty
 from paribus._basis.search import Search
 from paribus._models.regression import OutcomeRegression
-from paribus._samplers.protocol import Law
+from paribus._samplers.protocol import Residual
 from paribus._types import Floats
 
 _LARGEST_SIZE = 8.0  # mean sizes, so that one wild cell does not make its row's scale
@@ -27,16 +27,16 @@ class Noise:
     terms: list[Term]
 
     @classmethod
-    def of(cls, regression: OutcomeRegression, laws: Sequence[Law]) -> "Noise":
+    def of(cls, regression: OutcomeRegression, laws: Sequence[Residual]) -> "Noise":
         dictionary, sizes = regression.dictionary, np.abs(regression.remainder.tested).sum(0, keepdims=True)
         rows = sizes.shape[1]
         row_sizes = sum((_sizes(law, rows) for law in laws if len(law.residuals)), np.zeros(rows))
         search = Search(dictionary, dictionary.sampling.weights)
         return cls(
-            dictionary, row_sizes, search.run(sizes / (sizes.mean() + 1e-300), base=row_sizes[None], all_pairs=False)
+            dictionary, row_sizes, search.sketch(sizes / (sizes.mean() + 1e-300), base=row_sizes[None], all_pairs=False)
         )
 
-    def without(self, column: int, law: Law) -> "Noise":
+    def without(self, column: int, law: Residual) -> "Noise":
         terms = [term for term in self.terms if column not in self.dictionary.columns_of([term])]
         return Noise(self.dictionary, self.row_sizes - _sizes(law, len(self.row_sizes)), terms)
 
@@ -60,6 +60,6 @@ class Noise:
         return LeastSquares(design, self.dictionary.sampling.weights)
 
 
-def _sizes(law: Law, rows: int) -> Floats:
+def _sizes(law: Residual, rows: int) -> Floats:
     sizes = np.abs(law.residuals[0, :rows])
     return (sizes / (sizes.mean() + 1e-300)).clip(max=_LARGEST_SIZE)

@@ -54,13 +54,12 @@ class Nuisances:
         task: str = "auto",
         rng: RandomSource = None,
         n_jobs: int | None = None,
-        progress: bool | None = None,
         *,
         seeds: Seeds | None = None,
         **structure: Any,
     ) -> "Nuisances":
         """`structure` holds the other keywords of `prepare`. `seeds` are those that `rng` gave an earlier start."""
-        seeds, workers = seeds or Seeds.of(rng), Workers(n_jobs, progress)
+        seeds, workers = seeds or Seeds.of(rng), Workers(n_jobs)
         rows = {"clusters": clusters, "sample_weight": sample_weight, "unlabeled": unlabeled, **structure}
         problem = prepare(X, y, features=features, **rows)
         outcome, fitted = read_outcome(problem.response, task, model), Sampler(sampler, problem, seeds, workers)

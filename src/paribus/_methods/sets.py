@@ -12,6 +12,7 @@ from paribus._inference.sets import MOST_DOUBT
 from paribus._inference.sobol import sobol_indices
 from paribus._methods.few_effects import FewEffects, few_effects
 from paribus._methods.nuisances import Nuisances
+from paribus._progress import step
 from paribus._types import Floats, Ints
 
 VISIBLE = 2.5
@@ -33,6 +34,7 @@ class SetEvidence(NamedTuple):
     """Of each feature."""
 
 
+@step("Looking for sets")
 def candidate_sets(nuisances: Nuisances) -> SetEvidence:
     variable_of, features = _variables(nuisances)
     model = few_effects(nuisances, variable_of, len(features))

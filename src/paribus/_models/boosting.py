@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from paribus._basis.dictionary import Dictionary, Kind, Term
 from paribus._basis.penalty import is_better
 from paribus._data.frames import Table
+from paribus._data.sampling import evenly
 from paribus._data.splits import Split
 from paribus._models.prediction.choose import predictor_for
 from paribus._models.prediction.protocol import Predictor
@@ -19,7 +20,8 @@ _FEWEST_ROWS = 100  # below this, a fifth of them cannot show that trees help
 _VALIDATION_SHARE = 0.2  # as large as one fold's test rows
 # These bound the work: the slots taken from each screen, the table that needs none, and the regression's own slots.
 _SCREENED_SLOTS, _FEW_SLOTS, _MOST_MODEL_SLOTS = 5, 20, 40
-_TRIED_OUTPUTS = 3  # trees that help none of the noisiest classes are not tried on the rest
+_TRIED_OUTPUTS = 2  # trees that help neither of the noisiest classes are not tried on the rest
+_MOST_ROWS = 15_000  # to train on, and again to validate on; the regression has all
 _BINS = 64  # finer steps than trees of a few leaves can use
 
 
@@ -73,12 +75,12 @@ def boost(
     """Trees for `residuals` (rows, outputs), or None where they do not help on a fifth of the training rows."""
     sampling = dictionary.sampling
     validates = (rng.random(sampling.n_units) < _VALIDATION_SHARE)[sampling.units[split.train]]
-    train, validation = split.train[~validates], split.train[validates]
+    train, validation = (evenly(split.train[part], _MOST_ROWS) for part in (~validates, validates))
     scale = float(residuals[train].std()) if len(train) >= _FEWEST_ROWS and len(validation) else 0.0
     if not scale > 0 or not len(slots := _candidates(dictionary, terms, residuals[train] / scale, train, without)):
         return None
-    inputs, targets, weights = _rounded(dictionary.linear[slots].T), _rounded(residuals / scale), sampling.weights
-    binned = np.column_stack([_binned(column) for column in inputs.T])
+    inputs, targets, weights = dictionary.linear[slots].T, _rounded(residuals / scale), sampling.weights
+    binned = np.column_stack([_binned(column) for column in _rounded(inputs[train]).T])
     weighting = (
         {"sample_weight": weights[train], "sample_weight_val": weights[validation]} if sampling.is_weighted else {}
     )
@@ -93,7 +95,7 @@ def boost(
             n_iter_no_change=6,
             tol=1e-4,
             random_state=0,
-        ).fit(binned[train], target[train], X_val=inputs[validation], y_val=target[validation], **weighting)
+        ).fit(binned, target[train], X_val=_rounded(inputs[validation]), y_val=target[validation], **weighting)
 
     # At this size, threads cost more than they save.
     with one_thread("openmp"):
@@ -105,7 +107,7 @@ def boost(
             if not is_better(-after, -before, sampling.take(validation).n_units):
                 return None
         models = [found[k] for k in sorted(found)]
-        table = Table(tuple(range(len(slots))), inputs[split.test])
+        table = Table(tuple(range(len(slots))), _rounded(inputs[split.test]))
         return Trees(slots, [predictor_for(model, table, draws=draws, rng=rng) for model in models], scale)
 
 
@@ -120,7 +122,7 @@ def _candidates(
     probes[rows] = np.column_stack([residuals, np.abs(residuals).sum(1)])
     probes[rows] = (probes[rows] - probes[rows].mean(0)) / (probes[rows].std(0) + 1e-6)
     evidence = (dictionary.coarse @ probes) ** 2
-    evidence[: dictionary.n_values] += ((dictionary.shapes[:2] @ probes) ** 2).sum(0)
+    evidence[: dictionary.n_values] += (dictionary.shapes.products(probes.T, count=2) ** 2).sum(0)
     screened = np.argsort(-evidence * allowed[:, None], axis=0, kind="stable")[:_SCREENED_SLOTS]
     own = dictionary.slots_of(dictionary.columns_of(terms))
     own = sorted(own, key=lambda slot: -evidence[slot].sum())[:_MOST_MODEL_SLOTS]

@@ -7,6 +7,7 @@ import numpy as np
 
 from paribus._basis.dictionary import Dictionary
 from paribus._basis.regimes import Piece, evaluate_pieces, find_pieces
+from paribus._basis.runs import weighted_sum
 from paribus._data.splits import Split
 from paribus._families.family import Family
 from paribus._models.boosting import Trees, boost
@@ -36,7 +37,9 @@ class BuiltinLearner:
             pieces = find_pieces(dictionary, outcome.standardised(weights), weights, terms, without)
         design = evaluate_pieces(dictionary, pieces)
         slopes, intercepts = outcome.fit(design, weights)
-        residuals = outcome.summarised(outcome.matrix - outcome.inverse_link(design.T @ slopes.T + intercepts))
+        residuals = outcome.summarised(
+            outcome.matrix - outcome.inverse_link(weighted_sum(slopes, design).T + intercepts)
+        )
         terms = [term for piece in pieces for term in piece.terms]
         trees = boost(dictionary, terms, residuals, split, without, draws, self._seeds.stream("trees", fold))
         model, seen = BuiltinModel(dictionary, pieces, slopes, intercepts, trees, outcome), outcome.matrix[split.train]

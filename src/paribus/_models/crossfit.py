@@ -36,6 +36,11 @@ class CrossFit:
         return np.unique(np.concatenate([split.test for split in self.splits]))
 
     @cached_property
+    def times_tested(self) -> Ints:
+        """Of `rows`."""
+        return np.bincount(np.concatenate([split.test for split in self.splits]))[self.rows]
+
+    @cached_property
     def sampling(self) -> Sampling:
         """Of `rows`."""
         return self.all_sampling.take(self.rows)
@@ -75,7 +80,7 @@ class CrossFit:
         pooled = np.zeros((*scores[0].shape[:-1], len(self.rows)))
         for split, score in zip(self.splits, scores, strict=True):
             pooled[..., np.searchsorted(self.rows, split.test)] += score
-        pooled /= np.bincount(np.concatenate([split.test for split in self.splits]))[self.rows]
+        pooled /= self.times_tested
         return pooled
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from math import ceil
 
 import numpy as np
@@ -68,11 +68,15 @@ def redraw(
         for fold, number, batch in batches
         for share in work
     ]
-    pieces = workers.map("Redrawing variables", _score_rows, tasks)
-    scores = [np.empty((count, len(features), len(split.test))) for split in fit.splits]
-    for (fold, _, batch), share in product(batches, shares):
-        scores[fold][:, share, batch] = pieces.pop(0)
-    pooled = fit.pool(scores)
+    pooled, pieces = (
+        np.zeros((count, len(features), len(fit.rows))),
+        workers.each("Redrawing variables", _score_rows, tasks),
+    )
+    for ((fold, _, batch), share), piece in zip(product(batches, shares), pieces, strict=True):
+        places = np.searchsorted(fit.rows, fit.splits[fold].test[batch])
+        for total, scores in zip(chain.from_iterable(pooled[:, share]), chain.from_iterable(piece), strict=True):
+            total[places] += scores
+    pooled /= fit.times_tested
     change, change_of_mean, tempered, variance, difference = pooled[:_SCORES]
     return Redrawn(fit, positions, change, change_of_mean, tempered, variance, difference, pooled[_SCORES:])
 

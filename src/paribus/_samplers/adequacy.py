@@ -15,12 +15,13 @@ def still_depends(dictionary: Dictionary, columns: Ints, law: Law, among: Ints |
     """Under the right law, a value's rank among its draws is uniform whatever the slots `among` are."""
     if not len(law.residuals):
         return False
-    weights = dictionary.sampling.weights * ~np.isnan(dictionary.values[:, columns]).any(1) * law.free
+    rows, dictionary = dictionary.pilot_rows, dictionary.pilot
+    weights = dictionary.sampling.weights * ~np.isnan(dictionary.values[:, columns]).any(1) * law.free[rows]
     if np.count_nonzero(weights) < 2 * _ALARM**2:
         return False
-    probes = law.residuals[:2]
+    probes = law.residuals[:2, rows]
     if len(columns) == 1 and not dictionary.is_discrete(columns[0]):
-        draws, values = law.quadrature()[:, :, 0], dictionary.values[:, columns[0]]
+        draws, values = law.quadrature(rows=rows)[:, :, 0], dictionary.values[:, columns[0]]
         below, equal = (draws < values).mean(0), (draws == values).mean(0)
         rank = below + equal / 2 - 0.5
         # The second probe is the expected square of the rank when ties are broken at random.

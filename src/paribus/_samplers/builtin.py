@@ -1,6 +1,7 @@
 """The built-in sampler, one block of features at a time."""
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from paribus._basis.dictionary import Dictionary
 from paribus._parallel import Workers
 from paribus._samplers.adequacy import still_depends
 from paribus._samplers.flexible import refine, with_terms
-from paribus._samplers.gaps import StandIns, fit_on_usable_rows, held_at_gaps
-from paribus._samplers.laws import build_law, rough_law
-from paribus._samplers.neighbours import Neighbourhoods, SlotFit
-from paribus._samplers.protocol import Fitted, Law
+from paribus._samplers.gaps import StandIns, fit_on_usable_rows, held_at_gaps, held_rows
+from paribus._samplers.laws import build_law
+from paribus._samplers.neighbours import Neighbourhoods
+from paribus._samplers.protocol import Fitted, Residual
+from paribus._samplers.rough import rough_law
+from paribus._samplers.slot_fit import SlotFit
 from paribus._types import Ints
 
 _ROWS_A_SHARED_TERM = 8  # with fewer, the shared terms add more noise than they cancel
@@ -35,7 +38,14 @@ def sketch_laws(
     return [each for block in by_block for each in block]
 
 
-def finish_laws(dictionary: Dictionary, features: list[tuple[Ints, list[SlotFit]]], workers: Workers) -> list[Fitted]:
+def finish_laws(
+    neighbourhoods: Neighbourhoods, blocks: list[list[Ints]], fits: Sequence[list[SlotFit]], workers: Workers
+) -> list[Fitted]:
+    """`fits` are those of the sketches, for the features of all `blocks` in turn."""
+    waiting, dictionary = iter(fits), neighbourhoods.dictionary
+    checks = [(neighbourhoods, block, list(islice(waiting, len(block)))) for block in blocks]
+    checked = workers.map("Checking the sampler", Neighbourhoods.checked, checks)
+    features = list(zip(chain.from_iterable(blocks), chain.from_iterable(checked), strict=True))
     step = max(1, _ROWS_FOR_A_TASK // len(dictionary.values))
     tasks = [(dictionary, features[start : start + step]) for start in range(0, len(features), step)]
     return [each for part in workers.map("Refining the sampler", _finish_several, tasks) for each in part]
@@ -48,11 +58,10 @@ def _finish_several(dictionary: Dictionary, features: list[tuple[Ints, list[Slot
 def _sketch_block(neighbourhoods: Neighbourhoods, features: Sequence[Ints], stand_ins: StandIns) -> list[Sketch]:
     dictionary, sketches = neighbourhoods.dictionary, []
     for columns, fits in zip(features, fit_on_usable_rows(neighbourhoods, features, stand_ins), strict=True):
-        is_plain = len(fits) == 1 and fits[0].suspects is None and not dictionary.is_discrete(columns[0])
-        if is_plain or len(columns) > 1 or (law := rough_law(dictionary, columns[0], fits)) is None:
-            sketches.append(Sketch(_finish_law(dictionary, columns, fits), None))
+        if len(columns) > 1 or (law := rough_law(dictionary, fits, held_rows(dictionary, columns, fits))) is None:
+            sketches.append(Sketch(_finish_law(dictionary, columns, *neighbourhoods.checked([columns], [fits])), None))
         else:
-            sketches.append(Sketch(_described(held_at_gaps(dictionary, columns, fits, law), False, fits), fits))
+            sketches.append(Sketch(_described(law, False, fits), fits))
     return sketches
 
 
@@ -69,7 +78,7 @@ def _finish_law(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit]) 
     return _described(law, is_doubtful, fits)
 
 
-def _described(law: Law, is_doubtful: bool, fits: Sequence[SlotFit]) -> Fitted:
+def _described(law: Residual, is_doubtful: bool, fits: Sequence[SlotFit]) -> Fitted:
     chosen = tuple(slot for fit in fits for term in fit.terms for slot in term.slots)
     is_dense = fits[0].ridge is not None or fits[0].factors is not None
     return Fitted(law, is_doubtful, chosen, fits[0].nearest if is_dense else ())

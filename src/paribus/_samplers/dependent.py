@@ -6,7 +6,8 @@ from dataclasses import replace
 from paribus._basis.dictionary import Dictionary
 from paribus._basis.innovations import innovations
 from paribus._samplers.flexible import with_terms
-from paribus._samplers.neighbours import Neighbourhoods, SlotFit
+from paribus._samplers.neighbours import Neighbourhoods
+from paribus._samplers.slot_fit import SlotFit
 from paribus._types import Bools, Ints
 
 
@@ -21,7 +22,8 @@ class DependentNeighbourhoods(Neighbourhoods):
     def fit(
         self, features: Sequence[Ints], targets: Sequence[list[int]], usable: Sequence[Bools | None] | None = None
     ) -> list[list[SlotFit]]:
-        fitted = [[self._adjusted(fit) for fit in fits] for fits in self._new.fit(features, targets, usable)]
+        checked = self._new.checked(features, self._new.fit(features, targets, usable))
+        fitted = [[self._adjusted(fit) for fit in fits] for fits in checked]
         for k, columns in enumerate(features):
             # The batch or the time itself would be fixed by its own effects.
             if not self.dictionary.shared.columns.isdisjoint(columns.tolist()):

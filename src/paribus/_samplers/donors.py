@@ -23,10 +23,12 @@ class Donors:
     def __init__(
         self, lenders: Ints, weights: Floats | None, pools: Ints | None = None, probabilities: Floats | None = None
     ) -> None:
-        self._pools = pools
-        self._order = (lenders if pools is None else lenders[np.argsort(pools[lenders], kind="stable")]).astype(
-            np.int32
-        )
+        self._pools = pools if probabilities is None else None
+        self._order = (
+            lenders
+            if pools is None
+            else lenders[np.argsort(pools[lenders].astype(np.min_scalar_type(pools.max())), kind="stable")]
+        ).astype(np.int32)
         self._ends = (
             np.array([0, len(lenders)]) if pools is None else np.append(0, np.bincount(pools[lenders]).cumsum())
         )
@@ -64,7 +66,7 @@ class Shift:
     """For counts and rounded numbers, the values that occur, in rising order."""
 
     def __call__(self, rows: Ints, donors: Ints) -> Floats:
-        drawn = self.noise.take(donors)
+        drawn = self.noise.take(donors).astype(float, copy=False)
         if self.scale is not None:
             drawn *= self.scale[rows]
         drawn += self.mean[rows]
@@ -81,7 +83,7 @@ class Copy:
     values: Floats
 
     def __call__(self, rows: Ints, donors: Ints) -> Floats:
-        return self.values.take(donors)
+        return self.values[donors]
 
 
 @dataclass(frozen=True)
@@ -98,16 +100,16 @@ class DonorLaw:
 
     @property
     def free(self) -> Bools:
-        return np.asarray(~self.missing.all(1))
+        return np.asarray(~(self.missing[:, 0] if len(self.members) == 1 else self.missing.all(1)))
 
     def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
         return self._at(rows, rng.random((count, len(rows))))
 
-    def quadrature(self, points: int = QUADRATURE_POINTS) -> Floats:
-        rows = np.arange(len(self.missing))
+    def quadrature(self, points: int = QUADRATURE_POINTS, rows: Ints | None = None) -> Floats:
+        rows = np.arange(len(self.missing)) if rows is None else rows
         # The offset varies by row, so that the far tails are reached as often as they should be.
-        offsets = (rows + 0.5) * _GOLDEN_RATIO % 1
-        return self._at(rows, (np.arange(points)[:, None] + offsets) / points)
+        turns = (rows + 0.5) * _GOLDEN_RATIO
+        return self._at(rows, np.arange(points)[:, None] / points + (turns - np.floor(turns)) / points)
 
     def _at(self, rows: Ints, uniform: Floats) -> Floats:
         donors = self.donors.pick(rows, uniform)

@@ -11,10 +11,9 @@ from paribus._basis.dictionary import Dictionary, Kind
 from paribus._basis.innovations import adjustment
 from paribus._errors import InputError, first_line
 from paribus._samplers.adequacy import still_depends
-from paribus._samplers.flexible import observed_weights
 from paribus._samplers.laws import build_law, target_slots
-from paribus._samplers.neighbours import SlotFit
 from paribus._samplers.protocol import Fitted
+from paribus._samplers.slot_fit import SlotFit, observed_weights
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 

@@ -30,9 +30,10 @@ class ExternalLaw:
             raise InputError(f"The sampler's draws have shape {drawn.shape}, but {expected} was asked for.")
         return np.where(np.isnan(self._values[np.ix_(rows, self._columns)]), np.nan, drawn)
 
-    def quadrature(self, points: int = QUADRATURE_POINTS) -> Floats:
+    def quadrature(self, points: int = QUADRATURE_POINTS, rows: Ints | None = None) -> Floats:
         """These draws are not evenly spaced, so it takes more of them."""
-        return self.draw(np.arange(len(self._values)), max(points, 32), self._seeds.stream("means", *self._columns))
+        rows = np.arange(len(self._values)) if rows is None else rows
+        return self.draw(rows, max(points, 32), self._seeds.stream("means", *self._columns))
 
 
 def fit_external_block(

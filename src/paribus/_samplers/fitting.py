@@ -1,10 +1,10 @@
 """Fitting whichever sampler the user chose to the features that need a law."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from itertools import chain, pairwise
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from paribus._samplers.builtin import Sketch, finish_laws, sketch_laws
 from paribus._samplers.dependent import DependentNeighbourhoods
 from paribus._samplers.estimators import Estimators
 from paribus._samplers.external import fit_external_block
-from paribus._samplers.gaps import StandIns, filled, filling_fits, others_held_at_gaps
-from paribus._samplers.neighbours import Neighbourhoods, SlotFit
-from paribus._samplers.protocol import ConditionalSampler, Law
+from paribus._samplers.gaps import Filling, StandIns, filled, fillings, others_held_at_gaps
+from paribus._samplers.neighbours import Neighbourhoods
+from paribus._samplers.protocol import ConditionalSampler, Law, Residual
 from paribus._seeds import Seeds
 from paribus._types import Floats, Ints
 
@@ -63,21 +63,29 @@ class Sampler:
     def holds_rows(self) -> bool:
         return bool(self._stand_ins)
 
-    def filling_fits(self, columns: Ints) -> list[SlotFit]:
-        return filling_fits(self._neighbourhoods, columns)
+    @cached_property
+    def fillings(self) -> dict[int, Filling]:
+        """For each numeric column that has gaps on the labelled rows."""
+        problem = self._problem
+        if not len(
+            gappy := np.flatnonzero(problem.active & ~problem.categorical & np.isnan(problem.table.values).any(0))
+        ):
+            return {}
+        tasks = [(self._neighbourhoods, np.concatenate(block)) for block in self._blocks(list(gappy[:, None]))]
+        found = chain.from_iterable(self._workers.map("Filling gaps", fillings, tasks))
+        return dict(zip(gappy.tolist(), found, strict=True))
 
     def laws(self, features: Iterable[Ints]) -> list[Law]:
         """The law of each set of columns, which must all be active."""
         keys = self._begin(features)
         waiting = {key: fits for key in keys if (fits := self._fitted[key].fits) is not None}
         if waiting:
-            finished = finish_laws(
-                self.dictionary, [(np.array(key), fits) for key, fits in waiting.items()], self._workers
-            )
+            blocks = self._blocks([np.array(key) for key in waiting])
+            finished = finish_laws(self._neighbourhoods, blocks, list(waiting.values()), self._workers)
             self._fitted.update(zip(waiting, (Sketch(each, None) for each in finished), strict=True))
-        return [self._fitted[key].fitted.law for key in keys]
+        return [cast("Law", self._fitted[key].fitted.law) for key in keys]
 
-    def rough_laws(self, features: Iterable[Ints]) -> list[Law]:
+    def rough_laws(self, features: Iterable[Ints]) -> Sequence[Residual]:
         """Laws that are good enough to rule a feature out, and to size a small effect; never to find it, or to draw it.
 
         Those that have been finished are given as they are, and so are all those of a small table.
@@ -102,9 +110,8 @@ class Sampler:
     @cached_property
     def completed(self) -> Floats:
         """The table with its missing numbers filled; the table itself if there are none."""
-        problem, values = self._problem, self._problem.table.values
-        gappy = np.flatnonzero(problem.active & ~problem.categorical & np.isnan(values).any(0))
-        return filled(values, self._neighbourhoods, self._blocks(list(gappy[:, None]))) if len(gappy) else values
+        values = self._problem.table.values
+        return filled(values, self.dictionary, self.fillings) if self.fillings else values
 
     @property
     def factors(self) -> Floats:
@@ -139,9 +146,11 @@ class Sampler:
         function = Estimators.fit_block if isinstance(self._choice, Estimators) else fit_external_block
         tasks = [(self._choice, self.dictionary, [columns], self._seeds) for block in blocks for columns in block]
         fitted = [each for (each,) in self._workers.map("Fitting the sampler", function, tasks)]
-        if not self.dictionary.missing.any():
+        if not self.dictionary.has_gaps:
             return [Sketch(each, None) for each in fitted]
-        held = others_held_at_gaps(self._neighbourhoods, blocks, self._stand_ins, [each.law for each in fitted])
+        held = others_held_at_gaps(
+            self._neighbourhoods, blocks, self._stand_ins, [cast("Law", each.law) for each in fitted]
+        )
         return [Sketch(each._replace(law=law), None) for each, law in zip(fitted, held, strict=True)]
 
     def _blocks(self, features: list[Ints]) -> list[list[Ints]]:

@@ -11,9 +11,10 @@ from paribus._basis.dictionary import Dictionary, Kind, Term
 from paribus._basis.innovations import adjustment
 from paribus._basis.least_squares import LeastSquares
 from paribus._basis.penalty import is_better
-from paribus._basis.search import Search
-from paribus._samplers.neighbours import SlotFit
-from paribus._types import Bools, Floats, Ints
+from paribus._basis.runs import inner, runs, stacked
+from paribus._basis.search import FEWEST_PILOT_ROWS, Search
+from paribus._samplers.slot_fit import SlotFit, observed_weights
+from paribus._types import Floats, Ints
 
 # Bumps lie over a few slots, as in more dimensions they would all be far apart. Their numbers bound the work.
 _SURFACE_SLOTS, _SURFACE_BUMPS, _INDEX_BUMPS = 4, 50, 11
@@ -22,14 +23,9 @@ _MOST_WHOLE_LABELS = 3  # bounds the work
 _SMALLEST_SCALE = 0.15  # relative to the average, so that no residual is blown up by a scale near 0
 
 
-def observed_weights(dictionary: Dictionary, slot: int, usable: Bools | None = None) -> Floats:
-    weights = dictionary.sampling.weights * ~np.isnan(dictionary.values[:, dictionary.owner[slot]])
-    return weights if usable is None else weights * usable
-
-
 def design_of(dictionary: Dictionary, fit: SlotFit) -> Floats:
     terms, base = dictionary.evaluate(fit.terms), _base(dictionary, fit)
-    return terms if base is None else np.vstack([base, terms])
+    return terms if base is None else stacked(base, terms)
 
 
 def with_terms(dictionary: Dictionary, fit: SlotFit, terms: Sequence[Term]) -> SlotFit:
@@ -51,16 +47,16 @@ def refine(dictionary: Dictionary, fit: SlotFit, columns: Ints, spread: bool) ->
     if not spread:
         return fit
 
-    spread_terms = search.run(_sizes(fit), without=columns, all_pairs=False)
+    spread_terms = search.sketch(_sizes(fit), without=columns, all_pairs=False)
     curved = _with_surface(dictionary, fit, spread_terms, weights)
     if curved is not None:
-        fit, spread_terms = curved, search.run(_sizes(curved), start=spread_terms, without=columns, all_pairs=False)
+        fit, spread_terms = curved, search.sketch(_sizes(curved), start=spread_terms, without=columns, all_pairs=False)
     if not spread_terms:
         return fit
     sizes = _sizes(fit)[0]
     root_scale = sizes - LeastSquares(dictionary.evaluate(spread_terms), weights).held_out_residuals(sizes)
     relative = root_scale.clip(0) ** 2 / (np.average(sizes, weights=weights) ** 2 + 1e-300)
-    return replace(fit, scale=relative.clip(_SMALLEST_SCALE))
+    return replace(fit, scale=relative.clip(_SMALLEST_SCALE).astype(dictionary.linear.dtype, copy=False))
 
 
 def _with_whole_labels(dictionary: Dictionary, fit: SlotFit, columns: Ints) -> SlotFit:
@@ -70,7 +66,7 @@ def _with_whole_labels(dictionary: Dictionary, fit: SlotFit, columns: Ints) -> S
     slots = np.flatnonzero(dictionary.kind == Kind.LEVEL)
     weights, target = observed_weights(dictionary, fit.slot, fit.usable), dictionary.linear[fit.slot]
     rows, owners = int(np.count_nonzero(weights)), dictionary.owner[slots]
-    products = dictionary.linear[slots[0] : slots[-1] + 1] @ (target * weights) / weights.sum()
+    products = inner(target * weights, dictionary.linear[slots[0] : slots[-1] + 1]) / weights.sum()
     evidence, counts = np.bincount(owners, rows * products**2), np.bincount(owners)
     related = np.flatnonzero((counts >= _MANY_LEVELS) & (4 * counts < rows) & (evidence > chdtri(counts, 1e-4)))
     related = np.setdiff1d(related, [*columns, *dictionary.shared.labels])
@@ -107,6 +103,7 @@ def _target(dictionary: Dictionary, fit: SlotFit) -> Floats:
 def _refitted(dictionary: Dictionary, fit: SlotFit, design: Floats, ridge: Floats | None = None) -> SlotFit:
     weights = observed_weights(dictionary, fit.slot, fit.usable)
     residuals = LeastSquares(design, weights, ridge).held_out_residuals(_target(dictionary, fit))
+    residuals = residuals.astype(dictionary.linear.dtype, copy=False)
     return replace(fit, residuals=residuals * (weights > 0), mean=dictionary.linear[fit.slot] - residuals)
 
 
@@ -119,16 +116,23 @@ def _with_surface(dictionary: Dictionary, fit: SlotFit, spread_terms: list[Term]
     slots = list(dict.fromkeys(slot for term in ranked for slot in term.slots))
     if len(slots) < 2 and fit.factors is None and fit.ridge is None:
         return None
+    if dictionary.is_tall and not fit.is_adjusted:
+        rows = dictionary.pilot_rows
+        if np.count_nonzero(weights[rows]) >= FEWEST_PILOT_ROWS:
+            piloted = with_terms(dictionary.pilot, fit.on(rows), fit.terms)
+            if _with_surface(dictionary.pilot, piloted, spread_terms, weights[rows]) is None:
+                return None
     linear = design_of(dictionary, replace(fit, terms=tuple(Term(slot) for slot in slots)))
     index = dictionary.linear[fit.slot] - LeastSquares(linear, weights).residuals(_target(dictionary, fit))
-    bumps = _bumps(index[:, None] / (index.std() + 1e-9), np.linspace(-2.5, 2.5, _INDEX_BUMPS)[:, None], 0.5)
+    along = (index[:, None] / (index.std() + 1e-9)).astype(dictionary.linear.dtype)
+    bumps = _bumps(along, np.linspace(-2.5, 2.5, _INDEX_BUMPS)[:, None], 0.5)
     if len(around := slots[:_SURFACE_SLOTS]) > 1:
         points = dictionary.linear[around].T
         count = min(_SURFACE_BUMPS, len(points) // 8)
         bumps = np.vstack([bumps, _bumps(points, points[np.arange(count) * len(points) // count], len(around))])
     design = design_of(dictionary, fit)
     ridge = np.append(np.zeros(len(design)), np.full(len(bumps), 2 * np.mean(fit.residuals**2) + 1e-6))
-    design = np.vstack([design, bumps])
+    design = stacked(design, bumps)
     del bumps  # as large as the table itself, if that is tall and narrow
     curved = _refitted(dictionary, fit, design, ridge)
     units = int(np.count_nonzero(weights))
@@ -136,4 +140,9 @@ def _with_surface(dictionary: Dictionary, fit: SlotFit, spread_terms: list[Term]
 
 
 def _bumps(points: Floats, centres: Floats, width: float) -> Floats:
-    return np.exp(-cdist(centres.clip(-4, 4), points.clip(-4, 4), "sqeuclidean") / width)
+    bumps, centres = np.empty((len(centres), len(points)), dtype=points.dtype), centres.clip(-4, 4)
+    for run in runs(len(points)):
+        np.divide(
+            cdist(centres, points[run].clip(-4, 4), "sqeuclidean"), -width, out=bumps[:, run], casting="same_kind"
+        )
+    return np.exp(bumps, out=bumps)

@@ -9,9 +9,9 @@ from paribus._basis.curves import CURVE_COUNT, fixed_curves
 from paribus._basis.dictionary import Dictionary, Kind
 from paribus._basis.logistic import Logistic
 from paribus._samplers.donors import Copy, DonorLaw, Donors, Shift
-from paribus._samplers.flexible import design_of, observed_weights
-from paribus._samplers.neighbours import SlotFit
+from paribus._samplers.flexible import design_of
 from paribus._samplers.protocol import QUADRATURE_POINTS, Law
+from paribus._samplers.slot_fit import SlotFit, observed_weights
 from paribus._types import Floats, Ints
 
 Classify = Callable[[Ints, Floats], Floats]
@@ -27,13 +27,18 @@ def target_slots(dictionary: Dictionary, columns: Ints) -> list[int]:
     return dictionary.slots_of(columns, (Kind.VALUE, Kind.SCORE, Kind.LEVEL))
 
 
+def quadrature_points(dictionary: Dictionary) -> int:
+    """Their errors are noise and not bias, and a tall table has rows to spare."""
+    return QUADRATURE_POINTS // 3 if dictionary.is_tall else QUADRATURE_POINTS
+
+
 def build_law(
     dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit], classify: Classify | None = None
 ) -> DonorLaw:
     """`fits` are those of `target_slots`. Without `classify`, classes get a logistic model on the fits' terms."""
     missing = np.isnan(dictionary.values[:, columns])
-    fixed = {dictionary.owner[fit.slot] for fit in fits if fit.slot < dictionary.n_values and _is_determined(fit)}
-    residuals = [fit.residuals for fit in fits if not _is_determined(fit) and dictionary.owner[fit.slot] not in fixed]
+    fixed = {dictionary.owner[fit.slot] for fit in fits if fit.slot < dictionary.n_values and is_determined(fit)}
+    residuals = [fit.residuals for fit in fits if not is_determined(fit) and dictionary.owner[fit.slot] not in fixed]
     if not residuals:
         itself = Donors(np.arange(len(missing)), None, np.arange(len(missing)))
         return DonorLaw(itself, tuple(Copy(dictionary.values[:, j]) for j in columns), missing, dictionary.linear[:0])
@@ -49,30 +54,18 @@ def build_law(
     )
     if not discrete:
         return DonorLaw(_donors(dictionary, weights), members, missing, np.array(residuals))
-    slots = dictionary.linear[[fit.slot for fit in discrete]]
+    slots = dictionary.linear[[fit.slot for fit in discrete]].astype(float, copy=False)
     classes, patterns = _patterns(slots, weights > 0)
     probabilities = classify(classes, weights) if classify else _logistic(dictionary, discrete, classes, weights)
     donors = _donors(dictionary, weights, slots[0], classes, probabilities)
     if len(discrete) < len(fits) or patterns > _MOST_CLASSES:
         return DonorLaw(donors, members, missing, np.array(residuals))
     class_means = np.array([np.bincount(classes, weights * slot) for slot in slots]) / np.bincount(classes, weights)
-    return DonorLaw(donors, members, missing, (slots - class_means @ probabilities.T) * (weights > 0))
+    left = (slots - class_means @ probabilities.T) * (weights > 0)
+    return DonorLaw(donors, members, missing, left.astype(dictionary.linear.dtype, copy=False))
 
 
-def rough_law(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> DonorLaw | None:
-    """From the regressions as they are. Its draws serve only to centre curves. None if the others fix the column."""
-    if any(map(_is_determined, fits)):
-        return None
-    residuals, weights = (
-        np.array([fit.residuals for fit in fits]),
-        observed_weights(dictionary, fits[0].slot, fits[0].usable),
-    )
-    if dictionary.can_curve[fits[0].slot]:
-        return replace(_shift_law(dictionary, column, fits[-1]), residuals=residuals)
-    return DonorLaw(_donors(dictionary, weights), (_copy(dictionary, column),), (weights == 0)[:, None], residuals)
-
-
-def _is_determined(fit: SlotFit) -> bool:
+def is_determined(fit: SlotFit) -> bool:
     return bool(fit.residuals @ fit.residuals < _DETERMINED * len(fit.residuals))
 
 
@@ -81,29 +74,30 @@ def _best_law(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> D
     laws = [_shift_law(dictionary, column, fit) for fit in fits]
     if len(laws) == 1:
         return laws[0]
-    best, draws = _least_error(dictionary, column, laws)
+    best = _least_error(dictionary, column, laws)
+    draws = laws[best].quadrature(quadrature_points(dictionary))[:, :, 0]
     expected = [dictionary.standardised(fit.slot, draws).mean(0) for fit in fits]
-    return replace(laws[best], residuals=dictionary.linear[[fit.slot for fit in fits]] - expected)
+    lines = dictionary.linear[[fit.slot for fit in fits]]
+    return replace(laws[best], residuals=(lines - expected).astype(lines.dtype, copy=False))
 
 
 def _best_shift(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> Shift:
-    best = _least_error(dictionary, column, [_shift_law(dictionary, column, fit) for fit in fits])[0] if fits[1:] else 0
+    best = _least_error(dictionary, column, [_shift_law(dictionary, column, fit) for fit in fits]) if fits[1:] else 0
     return _shift(dictionary, column, fits[best])
 
 
-def _least_error(dictionary: Dictionary, column: int, laws: Sequence[DonorLaw]) -> tuple[int, Floats]:
-    """The law with the lowest continuous ranked probability score, and its quadrature.
+def _least_error(dictionary: Dictionary, column: int, laws: Sequence[DonorLaw]) -> int:
+    """The law with the lowest continuous ranked probability score.
 
     The score is taken on normal scores where the column has them, or a few outliers would decide.
     """
     slot = target_slots(dictionary, np.array([column]))[-1]
-    draws, errors = [law.quadrature()[:, :, 0] for law in laws], []
-    for drawn in draws:
-        excess = dictionary.linear[slot] - np.sort(dictionary.standardised(slot, drawn), axis=0)
+    rows, errors = dictionary.pilot_rows, []
+    for drawn in (law.quadrature(rows=rows)[:, :, 0] for law in laws):
+        excess = dictionary.linear[slot, rows] - np.sort(dictionary.standardised(slot, drawn), axis=0)
         levels = (np.arange(len(drawn))[:, None] + 0.5) / len(drawn)
-        errors.append((excess * (levels - (excess < 0))).sum(0) @ dictionary.sampling.weights)
-    best = int(np.argmin(errors))
-    return best, draws[best]
+        errors.append((excess * (levels - (excess < 0))).sum(0) @ dictionary.sampling.weights[rows])
+    return int(np.argmin(errors))
 
 
 def _shift_law(dictionary: Dictionary, column: int, fit: SlotFit) -> DonorLaw:
@@ -120,7 +114,7 @@ def _shift(dictionary: Dictionary, column: int, fit: SlotFit) -> Shift:
 
 
 def _copy(dictionary: Dictionary, column: int) -> Copy:
-    return Copy(_filled(dictionary, column, np.ascontiguousarray(dictionary.values[:, column])))
+    return Copy(_filled(dictionary, column, dictionary.values[:, column]))
 
 
 def _filled(dictionary: Dictionary, column: int, lent: Floats) -> Floats:
@@ -141,7 +135,9 @@ def _donors(
 ) -> Donors:
     lenders = np.flatnonzero(weights)
     if lent is not None:
-        lenders = lenders[np.argsort(lent[lenders])]
+        lenders = lenders[np.argsort(lent[lenders])] if len(lenders) < len(lent) else np.argsort(lent)
+    if probabilities is not None:
+        probabilities = probabilities.astype(dictionary.linear.dtype, copy=False)
     return Donors(lenders, weights if dictionary.sampling.is_weighted else None, pools, probabilities)
 
 
@@ -175,7 +171,7 @@ def _logistic(dictionary: Dictionary, fits: Sequence[SlotFit], classes: Ints, we
 
 
 def curve_residuals(
-    dictionary: Dictionary, columns: Ints, law: Law, count: int = CURVE_COUNT, points: int = QUADRATURE_POINTS
+    dictionary: Dictionary, columns: Ints, law: Law, count: int = CURVE_COUNT, points: int | None = None
 ) -> Floats:
     """Fixed curves of the feature's numbers, less their means under its law: (curves, rows of the sampler).
 
@@ -184,7 +180,7 @@ def curve_residuals(
     bending = [k for k, j in enumerate(columns) if dictionary.can_curve[dictionary.slots_of([j])[0]]]
     if not bending or not len(law.residuals):
         return dictionary.linear[:0]
-    draws, curves = law.quadrature(points), []
+    draws, curves = law.quadrature(points or quadrature_points(dictionary)), []
     for k in bending:
         if cycles := dictionary.slots_of(columns[k : k + 1], [Kind.CYCLE])[:count]:
             expected = [dictionary.standardised(slot, draws[:, :, k]).mean(0) for slot in cycles]

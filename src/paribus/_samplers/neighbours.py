@@ -1,54 +1,25 @@
 """Linear regressions of many slots on all the other columns at once.
 
 Matrix products screen the neighbours, a greedy search picks among them, and dense structure is taken up by factors
-or by ridge, whichever has the lower penalised error. The same products then show which residuals need more care.
+or by ridge, whichever has the lower penalised error.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
 
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import HIGHEST_LEVERAGE, LeastSquares
 from paribus._basis.penalty import penalty
+from paribus._basis.runs import stacked
 from paribus._basis.spectrum import RIDGES, Spectrum
 from paribus._basis.stepwise import Greedy, forward_batch
+from paribus._samplers.slot_fit import SlotFit
+from paribus._samplers.suspects import Suspects, top_places
 from paribus._types import Bools, Floats, Ints
 
 _NEIGHBOURS = 8  # a column that needs more is left to ridge, or to the slower fit
 _LARGEST_RIDGE_GROUP = 1000  # slots; the work of leaving a group out grows as their cube
-_FEW_SLOTS = 40  # a table this narrow gets the slower fit throughout
-_SUSPECTS = {"linear": 16, "curve": 4, "spread": 4}  # the slots that the slower fit searches, which bound its work
-_WEAKEST_INDEX = 0.3  # a flatter leave-one-out fit is mostly the shadow of each row's own value
-_CHECK_BUDGET = 4e9  # slots² · rows; past it, residuals are checked on a sample of rows
-_FEWEST_CHECKED_ROWS = 300  # fewer would show only gross dependence
-# Columns sent needlessly to the slower fit: their share, their number, and the rows that they cost a column.
-_FALSE_ALARM_RATE, _FALSE_ALARMS, _FALSE_ALARM_ROWS = 0.15, 10, 1500
-
-
-@dataclass(frozen=True)
-class SlotFit:
-    """One slot regressed on the columns outside its feature."""
-
-    slot: int
-    residuals: Floats
-    """Leave-one-out, and 0 where the slot is missing."""
-    mean: Floats
-    terms: tuple[Term, ...] = ()
-    factors: Floats | None = None
-    ridge: Floats | None = None
-    """A prediction that is subtracted first. Being leave-one-out, it would leak the target if given a free slope."""
-    suspects: Ints | None = None
-    """Where the residuals still depend on other slots: the slots to look among."""
-    scale: Floats | None = None
-    usable: Bools | None = None
-    """The rows to fit on, if not all on which the slot is observed."""
-    is_adjusted: bool = False
-    """Whether the regression also holds what dependent rows share."""
-    nearest: tuple[int, ...] = ()
-    """The slots most like this one, chosen or not."""
 
 
 class Neighbourhoods:
@@ -56,15 +27,15 @@ class Neighbourhoods:
 
     def __init__(self, dictionary: Dictionary, effects: Floats | None = None) -> None:
         self.dictionary, self.spectrum = dictionary, Spectrum(dictionary, effects)
-        slots, rows = dictionary.linear.shape
         self._idiosyncratic = dictionary.coarse
         if len(self.spectrum.factors):
             remainder = dictionary.coarse - self.spectrum.loadings.astype("f") @ self.spectrum.factors.astype("f")
             self._idiosyncratic = remainder / (remainder.std(1, keepdims=True) + np.float32(1e-3))
-        count = int(min(rows, max(_FEWEST_CHECKED_ROWS, _CHECK_BUDGET / slots**2)))
-        self._checked = slice(None) if count == rows else np.arange(count) * rows // count
-        self._checked_linear = np.ascontiguousarray(dictionary.coarse[:, self._checked])
-        self._checked_shapes = np.ascontiguousarray(dictionary.shapes[:, :, self._checked])
+        self._suspects = Suspects(dictionary)
+
+    def checked(self, features: Sequence[Ints], fits: Sequence[Sequence[SlotFit]]) -> list[list[SlotFit]]:
+        """With their `suspects`, which the slower fit needs."""
+        return self._suspects.added(features, fits)
 
     def fit(
         self, features: Sequence[Ints], targets: Sequence[list[int]], usable: Sequence[Bools | None] | None = None
@@ -75,7 +46,11 @@ class Neighbourhoods:
         home = np.repeat(np.arange(len(features)), [len(slots) for slots in targets])
         slots = np.concatenate(targets)
         banned = np.repeat(np.arange(len(slots)), [len(own[k]) for k in home]), np.concatenate([own[k] for k in home])
-        observed = ~np.isnan(dictionary.values[:, dictionary.owner[slots]].T)
+        observed, gappy = (
+            np.ones((len(slots), len(dictionary.values)), dtype=bool),
+            dictionary.missing[dictionary.owner[slots]] > 0,
+        )
+        observed[gappy] = ~np.isnan(dictionary.values[:, dictionary.owner[slots[gappy]]].T)
         for k, feature in enumerate(home.tolist()):
             if (own_rows := usable[feature]) is not None:
                 observed[k] &= own_rows
@@ -84,11 +59,11 @@ class Neighbourhoods:
 
         similarity = np.abs((self._idiosyncratic[slots] * (root * root).astype("f")) @ self._idiosyncratic.T)
         similarity[banned] = -1
-        neighbours, is_real = _top(similarity, _NEIGHBOURS)
+        neighbours, is_real = top_places(similarity, _NEIGHBOURS)
         forced = 1 + len(self.spectrum.factors)
-        pools = np.empty((len(slots), forced + neighbours.shape[1], values.shape[1]))
+        pools = np.empty((len(slots), forced + neighbours.shape[1], values.shape[1]), dtype=values.dtype)
         pools[:, 0] = 1
-        factors = [self.spectrum.factors_without(slots) if forced > 1 else None for slots in own]
+        factors = [self.spectrum.factors_without(slots).astype(values.dtype) if forced > 1 else None for slots in own]
         for k, feature in enumerate(home.tolist()):
             if forced > 1:
                 pools[k, 1:forced] = factors[feature]
@@ -97,7 +72,7 @@ class Neighbourhoods:
         costs[:, forced:] = np.where(is_real, penalty(len(dictionary.owner)), np.inf)
         costs *= dictionary.sampling.design_effect(pools, values[:, None])
         if (root != 1).any():
-            pools *= root[:, None]
+            pools *= root[:, None].astype(pools.dtype, copy=False)
 
         sparse = forward_batch(pools, values * root, costs, forced, rows)
         residuals, price = _held_out(sparse, root), _price(sparse, costs, rows) + 2 * forced
@@ -113,21 +88,19 @@ class Neighbourhoods:
             saving = price[tried] - _price(dense, costs[np.ix_(tried, keep)], rows[tried]) - penalty(len(RIDGES))
             # The slots of a feature go the same way, so that their errors cancel where they are near copies.
             for k in np.flatnonzero(np.bincount(home[tried], saving)[home[tried]] > 0).tolist():
-                ridge[tried[k]], chosen[tried[k]] = predictions[k], dense.chosen[k, 1:]
+                ridge[tried[k]], chosen[tried[k]] = predictions[k].astype(values.dtype), dense.chosen[k, 1:]
                 residuals[tried[k]] = _held_out(dense, root[tried], k)
 
-        suspects = self._suspects(values, residuals, root * root, pools[:, forced:], banned)
         fits: list[list[SlotFit]] = [[] for _ in features]
+        residuals = residuals.astype(values.dtype, copy=False)
         for k, feature in enumerate(home.tolist()):
             terms = tuple(Term(slot) for slot in neighbours[k, chosen[k]].tolist())
             base, offset = (factors[feature], None) if ridge[k] is None else (None, ridge[k])
-            mean = values[k] - residuals[k]
-            if not observed[k].all():
-                mean = np.where(observed[k], mean, self._predict(values[k], root[k] ** 2, terms, base, offset))
-            among = None if (found := suspects[k]) is None else np.union1d(found, neighbours[k, is_real[k]])
-            nearest = tuple(neighbours[k, is_real[k]].tolist())
+            mean, nearest = values[k] - residuals[k], tuple(neighbours[k, is_real[k]].tolist())
+            if rows[k] < len(mean):
+                np.copyto(mean, self._predict(values[k], root[k] ** 2, terms, base, offset), where=~observed[k])
             fit = SlotFit(
-                int(slots[k]), residuals[k], mean, terms, base, offset, among, usable=usable[feature], nearest=nearest
+                int(slots[k]), residuals[k], mean, terms, base, offset, usable=usable[feature], nearest=nearest
             )
             fits[feature].append(fit)
         return fits
@@ -136,7 +109,7 @@ class Neighbourhoods:
         self, values: Floats, weights: Floats, terms: Sequence[Term], factors: Floats | None, ridge: Floats | None
     ) -> Floats:
         design = self.dictionary.evaluate(terms)
-        fit = LeastSquares(design if factors is None else np.vstack([factors, design]), weights)
+        fit = LeastSquares(design if factors is None else stacked(factors, design), weights)
         return values - fit.residuals(values if ridge is None else values - ridge)
 
     def _ridge(self, own: list[list[int]], home: Ints, slots: Ints, errors: Floats) -> tuple[Ints, Floats]:
@@ -155,65 +128,6 @@ class Neighbourhoods:
                 tried.extend(targets_of[features[k]])
                 predictions.extend(predicted[places[k]])
         return np.array(tried, dtype=int), np.array(predictions)
-
-    def _suspects(
-        self, values: Floats, residuals: Floats, weights: Floats, neighbours: Floats, banned: tuple[Ints, Ints]
-    ) -> list[Ints | None]:
-        """For each residual whose mean or spread still depends on some slot, the likeliest such slots."""
-        if len(self._checked_linear) <= _FEW_SLOTS:
-            return [np.arange(len(self._checked_linear))] * len(values)
-        residuals, weights = residuals[:, self._checked].astype("f"), weights[:, self._checked].astype("f")
-        signed, sizes = _probe(residuals, weights), _probe(np.sqrt(np.abs(residuals)), weights)
-        linear, shapes = self._checked_linear, self._checked_shapes
-        checks = [("linear", signed, linear), ("spread", sizes, linear), ("spread", sizes, shapes[0])]
-        checks += [("curve", signed, shape) for shape in shapes]
-        scores = {name: np.zeros((len(residuals), len(linear)), dtype="f") for name in _SUSPECTS}
-        for name, probes, candidates in checks:
-            product, score = probes @ candidates.T, scores[name][:, : len(candidates)]
-            np.maximum(score, np.abs(product, out=product), out=score)
-        for score in scores.values():
-            score[banned] = -1
-        rate = min(_FALSE_ALARM_RATE, _FALSE_ALARMS / len(linear), _FALSE_ALARM_ROWS / values.shape[1])
-        alarm = np.sqrt(chdtri(1, rate / (len(checks) * len(linear))))
-        means = values[:, self._checked].astype("f") - residuals
-        joint = _joint_evidence(signed, means, neighbours[:, :, self._checked].astype("f"))
-        flagged = np.flatnonzero(np.max([joint, *(score.max(1) for score in scores.values())], axis=0) > alarm)
-        tops = [_top(scores[name][flagged], count) for name, count in _SUSPECTS.items()]
-        suspects: list[Ints | None] = [None] * len(residuals)
-        for place, k in enumerate(flagged):
-            suspects[k] = np.concatenate([top[place, is_real[place]] for top, is_real in tops])
-        return suspects
-
-
-def _top(scores: Floats, count: int) -> tuple[Ints, Bools]:
-    """Each row's best positions in rising order, and which of them were not banned. Overwrites `scores`."""
-    each = np.arange(len(scores))
-    best = np.empty((len(scores), min(count, scores.shape[1])), dtype=int)
-    is_real = np.empty(best.shape, dtype=bool)
-    for k in range(best.shape[1]):  # a few passes of argmax beat one partition
-        best[:, k] = scores.argmax(1)
-        is_real[:, k] = scores[each, best[:, k]] >= 0
-        scores[each, best[:, k]] = -1
-    order = best.argsort(1, kind="stable")
-    return np.take_along_axis(best, order, 1), np.take_along_axis(is_real, order, 1)
-
-
-def _probe(values: Floats, weights: Floats) -> Floats:
-    """Scaled so that its product with an unrelated standardised slot is standard normal."""
-    centred = (values - (values * weights).sum(1, keepdims=True) / (weights.sum(1, keepdims=True) + 1e-9)) * weights
-    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + np.float32(1e-3))
-
-
-def _joint_evidence(probes: Floats, means: Floats, neighbours: Floats) -> Floats:
-    """The largest z-score of what no single slot shows: a product of two neighbours, or a bend in the whole fit."""
-    products = np.abs((neighbours * probes[:, None]) @ neighbours.transpose(0, 2, 1))
-    explains = means.std(1) > _WEAKEST_INDEX
-    index = _probe(means, np.ones_like(means))
-    standard = index * np.float32(np.sqrt(means.shape[1]))
-    bends = np.array([np.abs(standard), np.tanh(2 * standard)])
-    bends -= (bends * index).sum(2, keepdims=True) * index
-    bent = np.abs((bends * probes).sum(2)) / (bends.std(2) + 1e-3) * explains
-    return np.maximum(np.triu(products, 1).max((1, 2)), bent.max(0))
 
 
 def _held_out(fit: Greedy, root: Floats, which: int | slice = slice(None)) -> Floats:

@@ -10,30 +10,35 @@ QUADRATURE_POINTS = 24
 """Evenly spaced quantiles leave about a fiftieth of a square's variance in its mean."""
 
 
-class Law(Protocol):
-    """The distribution of one feature's columns given all other columns, for each row of the table."""
+class Residual(Protocol):
+    """What the other columns leave of one feature."""
 
     @property
     def residuals(self) -> Floats:
         """(components, rows): functions of the feature with mean 0 given the rest. None at all if it is determined."""
 
     @property
-    def keeps_gaps(self) -> bool:
-        """Whether the feature has missing cells that every draw leaves missing."""
-
-    @property
     def free(self) -> Bools:
         """The rows on which the feature can be tested: it is observed there, and not held at its own value."""
+
+
+class Law(Residual, Protocol):
+    """The distribution of one feature's columns given all other columns, for each row of the table."""
+
+    @property
+    def keeps_gaps(self) -> bool:
+        """Whether the feature has missing cells that every draw leaves missing."""
 
     def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
         """(count, rows, columns) in the table's encoding."""
 
-    def quadrature(self, points: int = QUADRATURE_POINTS) -> Floats:
-        """Draws for all rows, over which an average is close to the conditional mean."""
+    def quadrature(self, points: int = QUADRATURE_POINTS, rows: Ints | None = None) -> Floats:
+        """Draws for these rows, or all, over which an average is close to the conditional mean."""
 
 
 class Fitted(NamedTuple):
-    law: Law
+    law: Residual
+    """A `Law`, once it is finished."""
     is_doubtful: bool
     """Whether its residuals still depend on the other columns."""
     chosen: tuple[int, ...] = ()

@@ -13,6 +13,7 @@ from paribus._data.files.grid import MARGIN, Grid, check_size_so_far, make_grid
 from paribus._errors import InputError
 
 _SAMPLE_CHARACTERS = 2_000_000
+_SLACK = 4  # later lines may be so many times longer than the first ones; a nearer call is settled by counting
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])("[^"]*")+')
 
 
@@ -20,13 +21,18 @@ def read_delimited(path: Path, encoding: str) -> Grid:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding) as text:
-            sample = [line for line in text.readlines(_SAMPLE_CHARACTERS)[:MARGIN] if line.strip()]
+            head = text.readlines(_SAMPLE_CHARACTERS)
+            line_bytes, sample = (
+                len("".join(head).encode(encoding)) // max(len(head), 1) + 1,
+                [line for line in head[:MARGIN] if line.strip()],
+            )
             declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0], re.IGNORECASE) if sample else None
             # Blanking quoted cells, unlike parsing them, needs no separator.
             sample = _QUOTED_CELL.sub("_", "".join(sample)).splitlines()
             separator = declared[1] if declared else _find_separator(sample)
-            # Counting lines is far quicker than splitting them, and holds nothing in memory.
             width, line_count = _usual_width(sample, separator)[0], 0
+            check_size_so_far(path.stat().st_size // (_SLACK * line_bytes), width)
+            # Counting lines is far quicker than splitting them, and holds nothing in memory.
             text.seek(0)
             while chunk := text.read(_SAMPLE_CHARACTERS):
                 line_count += chunk.count("\n")

@@ -1,21 +1,43 @@
 """The outcome's regression, expanded once around its fit, and taken apart for each variable."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtri
 
 from paribus._basis.dictionary import Kind, Term
-from paribus._families.expansion import Expansion
+from paribus._basis.runs import stacked
 from paribus._families.family import Family
 from paribus._inference.slopes import Adjusted
 from paribus._methods.nuisances import Nuisances
-from paribus._types import Floats, Ints
+from paribus._types import Ints
 
 _ROWS_A_TERM = 4  # as in the search
 _LABEL_LEVEL = 0.01  # the chance that a label which bears on nothing is taken in whole
 _FEW_GAPS = 0.05  # of the rows; fewer flatten a ratio by less than a percent or two
+
+
+class Apart:
+    """The regression without a variable's `own` columns: an `Adjusted` for each expansion.
+
+    `reads` holds the columns of each of the `whole` design's first terms; the rest always stay.
+    """
+
+    def __init__(self, own: set[int], reads: list[set[int]], whole: list[Adjusted]) -> None:
+        self._own, self._reads, self._whole = own, reads, whole
+        self.partners = set().union(*(each - own for each in reads if each & own))
+        self.rest = self._dropping([bool(each & own) for each in reads])
+
+    def with_products(self) -> list[Adjusted]:
+        return self._dropping([each <= self._own for each in self._reads]) if self.partners else self.rest
+
+    def without_products(self, partner: int) -> list[Adjusted]:
+        return self._dropping([bool(each & self._own) and partner in each for each in self._reads])
+
+    def _dropping(self, dropped: list[bool]) -> list[Adjusted]:
+        if not any(dropped):
+            return self._whole
+        return [each.keeping(~np.pad(dropped, (0, each.size - len(dropped)))) for each in self._whole]
 
 
 class Fits:
@@ -33,42 +55,26 @@ class Fits:
             nuisances.problem.table.values,
         )
         self._reads = [set(dictionary.columns_of([term])) for term in self._terms]
-        self._design, self._fixed = dictionary.evaluate(self._terms), regression.adjustment(np.arange(0))
+        self._design = stacked(dictionary.evaluate(self._terms), regression.adjustment(np.arange(0)))
         self.read = set().union(dictionary.shared.columns, *self._reads)
-        self.expansions = outcome.expansions(np.vstack([self._design, self._fixed]), dictionary.sampling.weights)
+        self.expansions = outcome.expansions(self._design, dictionary.sampling.weights)
+        self.whole = [Adjusted(each, self._design, dictionary.sampling) for each in self.expansions]
 
-    @cached_property
-    def whole(self) -> list[Adjusted]:
-        """One for each of `expansions`."""
-        return self._adjusted(np.vstack([self._design, self._fixed]), self.expansions)
-
-    def partners(self, columns: Ints) -> set[int]:
-        own = set(columns.tolist())
-        return set().union(*(reads - own for reads in self._reads if reads & own))
-
-    def without(self, columns: Ints, but_with: set[int] | None = None) -> list[Adjusted]:
-        """Beside the terms that do not read these columns, and any products of them with the columns `but_with`."""
+    def apart(self, columns: Ints) -> "Apart":
         own = set(columns.tolist())
         if self.read.isdisjoint(own):
-            return self.whole
-        is_shared = not self._dictionary.shared.columns.isdisjoint(own)
-        kept = [not reads & own or bool(reads & (but_with or set())) for reads in self._reads]
-        return self._keeping(kept, self._regression.adjustment(columns) if is_shared else self._fixed, columns)
-
-    def without_products(self, columns: Ints, partner: int) -> list[Adjusted]:
-        own = set(columns.tolist())
-        return self._keeping([not (reads & own and partner in reads) for reads in self._reads], self._fixed, columns)
-
-    def _keeping(self, kept: list[bool], fixed: Floats, columns: Ints) -> list[Adjusted]:
+            return Apart(own, [], self.whole)
         expansions, observed = self.expansions, ~np.isnan(self._values[:, columns[0]])
+        design, sampling = self._design, self._dictionary.sampling
         # Rows that lack the column mix its levels of risk, which flattens a ratio though not a difference.
         if not self._outcome.has_identity_link and observed.mean() < 1 - _FEW_GAPS:
-            design, weights = np.vstack([self._design, self._fixed]), self._dictionary.sampling.weights * observed
-            expansions = [each.on(observed) for each in self._outcome.expansions(design, weights)]
-        return self._adjusted(np.vstack([self._design[np.array(kept, dtype=bool)], fixed]), expansions)
-
-    def _adjusted(self, design: Floats, expansions: list[Expansion]) -> list[Adjusted]:
-        return [Adjusted(each, design, self._dictionary.sampling) for each in expansions]
+            expansions = [each.on(observed) for each in self._outcome.expansions(design, sampling.weights * observed)]
+        if not self._dictionary.shared.columns.isdisjoint(own):
+            design = stacked(design[: len(self._terms)], self._regression.adjustment(columns))
+        is_usual = expansions is self.expansions and design is self._design
+        return Apart(
+            own, self._reads, self.whole if is_usual else [Adjusted(each, design, sampling) for each in expansions]
+        )
 
     def _whole_labels(self) -> list[int]:
         """The levels of labels that bear on the outcome. One by one, the search takes only the most extreme."""

@@ -1,19 +1,23 @@
 """From the nuisances to each variable's slope, shape and account."""
 
 from collections.abc import Iterator, Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtr
 
 from paribus._inference.accounts import Account, Effects, Shape, Slope
 from paribus._inference.means import degrees_of_freedom, upper_tail
+from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._inference.slopes import Adjusted
 from paribus._methods.accounts.context import Associations, stand_ins
-from paribus._methods.accounts.fits import Fits
+from paribus._methods.accounts.fits import Apart, Fits
 from paribus._methods.accounts.shapes import Bins
 from paribus._methods.accounts.variables import Variable, variables_of
 from paribus._methods.nuisances import Nuisances
-from paribus._types import Bools, Floats, Ints
+from paribus._progress import step
+from paribus._types import Bools, Floats, Ints, Name
 
 # These bound the work and the saved file. The rest have a line, and are seldom selected.
 _FEWEST_SHAPES, _MOST_SHAPES = 12, 200
@@ -36,6 +40,14 @@ class _Reading(NamedTuple):
     levels: Sequence[tuple[Floats, Floats]] = ()
 
 
+class _Description(NamedTuple):
+    variable: Variable
+    reading: _Reading
+    direction: str
+    partners: tuple[Name, ...]
+
+
+@step("Measuring slopes and shapes")
 def gather_effects(
     nuisances: Nuisances, drawn: Sequence[int] | Ints, pvalue: Floats | None = None, changes_shape: Bools | None = None
 ) -> Effects:
@@ -53,26 +65,34 @@ def gather_effects(
     readings = dict(zip(plain, _in_batches(nuisances, fits, list(plain.values())), strict=True))
     leading = _leading(nuisances, variables, readings, pvalue)
 
-    slopes: list[Slope] = []
-    shapes: list[Shape] = []
-    told = {}
-    for k, variable in enumerate(variables):
+    freedom = degrees_of_freedom(problem.sampling)
+
+    def describe(k: int, variable: Variable) -> _Description:
         is_shaped = bool(variable.span) and (k in leading or not fits.read.isdisjoint(variable.columns))
-        bins = Bins.of(nuisances, variable) if is_shaped else None
-        reading = readings[k] if k in plain and bins is None else _read(nuisances, fits, variable, bins)
-        judged = _judged(nuisances, steady, variable, reading, steady is fits) if k in leading or is_shaped else reading
-        partner, together = _partner(steady, variable)
-        direction = (
-            "" if together > _REVERSING and not variable.is_label else _direction(nuisances, variable, reading, judged)
+        bins, own = Bins.of(nuisances, variable) if is_shaped else None, fits.apart(variable.columns)
+        reading = readings[k] if k in plain and bins is None else _read(nuisances, own, variable, bins)
+        steadier = own if steady is fits else steady.apart(variable.columns)
+        judged = (
+            _judged(nuisances, steadier, variable, reading, steady is fits) if k in leading or is_shaped else reading
         )
-        told[variable.feature] = variable, direction, (problem.table.names[partner],) if together > _TOGETHER else ()
-        slopes += _slopes(fits, variable, reading)
-        shapes += _shapes(fits, variable, reading)
+        partner, together = _partner(steadier)
+        is_reversing = together > _REVERSING and not variable.is_label
+        direction = "" if is_reversing else _direction(freedom, variable, reading, judged)
+        return _Description(
+            variable, reading, direction, (problem.table.names[partner],) if together > _TOGETHER else ()
+        )
+
+    quick = [describe(k, variables[k]) for k in plain if k not in leading]
+    rest = [(k, each) for k, each in enumerate(variables) if k in leading or k not in plain]
+    told = {each.variable.feature: each for each in quick + nuisances.workers.map_here(describe, rest)}
+    in_order = [told[each.feature] for each in variables]
+    slopes = [slope for each in in_order for slope in _slopes(fits, each.variable, each.reading)]
+    shapes = [shape for each in in_order for shape in _shapes(fits, each.variable, each.reading)]
 
     accounts, associations = [], Associations(nuisances)
     columns = [problem.drawn_columns[k] for k in features]
     for k, own, law in zip(features.tolist(), columns, nuisances.sampler.rough_laws(columns), strict=True):
-        described, direction, partners = told.get(k, (None, "", ()))
+        described, _, direction, partners = told.get(k, (None, None, "", ()))
         alone, way = associations.of(own if described is None else own[:1])
         if described is not None and (way in ("up", "down")) and not described.span:
             way = _flag_direction(nuisances, described, way)
@@ -81,7 +101,7 @@ def gather_effects(
         accounts.append(Account(k, direction, partners, changes_shape is not None and bool(changes_shape[k]), *context))
     origin, small = outcome.yardsticks(problem.sampling.weights)
     records = tuple(slopes), tuple(shapes), tuple(accounts)
-    return Effects(outcome.effect_scale, origin, small, degrees_of_freedom(problem.sampling), *records)
+    return Effects(outcome.effect_scale, origin, small, freedom, *records)
 
 
 def _in_batches(nuisances: Nuisances, fits: Fits, variables: list[Variable]) -> Iterator[_Reading]:
@@ -103,15 +123,12 @@ def _scaled(nuisances: Nuisances, adjusted: list[Adjusted], variables: list[Vari
     return slopes / units, np.sqrt(np.einsum("fskk->fsk", covariances)) / np.abs(units)
 
 
-def _read(nuisances: Nuisances, fits: Fits, variable: Variable, bins: Bins | None) -> _Reading:
+def _read(nuisances: Nuisances, apart: Apart, variable: Variable, bins: Bins | None) -> _Reading:
     """The slope is an average over the variable's curves and products. Its shape is that at its partners' means."""
-    adjusted = fits.without(variable.columns)
-    slopes, errors = _scaled(nuisances, adjusted, [variable])
+    slopes, errors = _scaled(nuisances, apart.rest, [variable])
     if bins is None:
         return _Reading(slopes[0], errors[0])
-    if partners := fits.partners(variable.columns):
-        adjusted = fits.without(variable.columns, partners)
-    return _Reading(slopes[0], errors[0], bins, [bins.levels(each) for each in adjusted])
+    return _Reading(slopes[0], errors[0], bins, [bins.levels(each) for each in apart.with_products()])
 
 
 def _leading(
@@ -124,36 +141,35 @@ def _leading(
             own[k] = 2 * upper_tail(np.nan_to_num(np.abs(slopes)), errors, nuisances.problem.sampling).min()
     else:
         own = pvalue[[each.feature for each in variables]]
-    order = np.argsort(own, kind="stable")
-    passing = np.flatnonzero(own[order] * len(own) <= _WORTH_A_SHAPE * np.arange(1, len(own) + 1))
-    return set(order[: np.clip(passing.max(initial=0) + 1, _FEWEST_SHAPES, _MOST_SHAPES)].tolist())
+    count = np.clip(benjamini_hochberg(own, _WORTH_A_SHAPE).sum(), _FEWEST_SHAPES, _MOST_SHAPES)
+    return set(np.argsort(own, kind="stable")[:count].tolist())
 
 
-def _partner(fits: Fits, variable: Variable) -> tuple[int, float]:
+def _partner(apart: Apart) -> tuple[int, float]:
     """The column whose products hold most of the variable's effect, and that share."""
-    if not (partners := sorted(fits.partners(variable.columns))):
+    if not (partners := sorted(apart.partners)):
         return 0, 0.0
-    parts = [sum(each.unexplained for each in fits.without_products(variable.columns, j)) for j in partners]
-    whole = sum(each.unexplained for each in fits.without(variable.columns))
+    parts = [sum(each.unexplained for each in apart.without_products(j)) for j in partners]
+    whole = sum(each.unexplained for each in apart.rest)
     return partners[int(np.argmax(parts))], max(parts) / (whole + 1e-300)
 
 
-def _direction(nuisances: Nuisances, variable: Variable, reading: _Reading, judged: _Reading) -> str:
+def _direction(freedom: float, variable: Variable, reading: _Reading, judged: _Reading) -> str:
     """From the `judged` reading, unless the reported slope plainly contradicts it."""
-    sampling = nuisances.problem.sampling
     if variable.is_label or len(reading.slopes) > 1:
         return "differs"
-    turns = judged.bins is not None and judged.bins.turn(*judged.levels[0], degrees_of_freedom(sampling))
+    turns = judged.bins is not None and judged.bins.turn(*judged.levels[0], freedom)
     if turns is not False:
         return "curved" if turns else ""
     side = np.sign(judged.slopes[0, 0])
     for each, towards, must_be_clear in (judged, side, True), (reading, -side, False):
-        if (upper_tail(towards * each.slopes[0, 0], each.errors[0, 0], sampling) < _SIGN_LEVEL) != must_be_clear:
+        error = each.errors[0, 0]
+        if (error > 0 and stdtr(freedom, -towards * each.slopes[0, 0] / error) < _SIGN_LEVEL) != must_be_clear:
             return ""
     return "up" if side > 0 else "down"
 
 
-def _judged(nuisances: Nuisances, steady: Fits, variable: Variable, reading: _Reading, is_steady: bool) -> _Reading:
+def _judged(nuisances: Nuisances, steady: Apart, variable: Variable, reading: _Reading, is_steady: bool) -> _Reading:
     """On the scales where outliers in the outcome or in the column, which widen a slope's interval, do least harm."""
     judged = reading if is_steady else _read(nuisances, steady, variable, reading.bins)
     if (scored := variable.as_normal_score(nuisances)) is None:
@@ -176,7 +192,7 @@ def _slopes(fits: Fits, variable: Variable, reading: _Reading) -> Iterator[Slope
         fits.expansions, reading.slopes.tolist(), reading.errors.tolist(), strict=True
     ):
         for contrast, slope, error in zip(variable.contrasts, slopes, errors, strict=True):
-            if np.isfinite(slope):
+            if isfinite(slope):
                 yield Slope(variable.feature, expansion.subject, *contrast, variable.step, slope, error)
 
 

@@ -1,6 +1,7 @@
 """A column as the terms whose slopes are reported, with the part of each that the other columns do not predict."""
 
 from dataclasses import dataclass, replace
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from paribus._data.sampling import evenly
 from paribus._methods.nuisances import Nuisances
 from paribus._numbers import day
 from paribus._samplers.laws import target_slots
-from paribus._samplers.protocol import Law
+from paribus._samplers.protocol import Residual
 from paribus._types import Floats, Ints
 
 _QUANTILE_ROWS = 1000  # a step is rounded far more than so many rows are off
@@ -20,7 +21,7 @@ _DAMPING = 0.02
 """Of a slot's own variance. A leave-one-out prediction holds a faint negative image of the slot, which a free slope
 would enlarge until nothing of the slot was left. This much moves a slope by at most a quarter of its error."""
 _RARE_REFERENCE = 0.05  # of the rows; a rarer level would widen every contrast
-_ROUND = np.array([1, 2, 5, 10])
+_ROUND = (1, 2, 5, 10)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Variable:
     feature: int
     columns: Ints
     """The first is the one described. Any others are copies of it."""
-    law: Law
+    law: Residual
     slots: list[int]
     """The sampler's: the value, or each level but the reference."""
     places: list[int]
@@ -47,8 +48,8 @@ class Variable:
         own, whole = self.law.residuals[self.places, :rows], dictionary.linear[self.slots, :rows]
         if dictionary.missing[column] and not dictionary.categorical[column]:
             whole = dictionary.standardised(self.slots[0], nuisances.dictionary.values[:, column])[None]
-        damping = _DAMPING * np.einsum("ij,ij->i", own, own) / rows
-        return np.concatenate([whole, whole - own]), np.append(0 * damping, damping)
+        damping = [_DAMPING * float(each @ each) / rows for each in own]
+        return np.concatenate([whole, whole - own], dtype=float), np.array([0.0] * len(own) + damping)
 
     def as_normal_score(self, nuisances: Nuisances) -> "Variable | None":
         """If the column is skewed. Only the sign of its slope means anything."""
@@ -99,7 +100,7 @@ def _is_one_column(nuisances: Nuisances, name: object, columns: Ints) -> bool:
     return bool(np.allclose(lines, lines[0], atol=1e-4))
 
 
-def _labels(nuisances: Nuisances, feature: int, columns: Ints, law: Law) -> Variable:
+def _labels(nuisances: Nuisances, feature: int, columns: Ints, law: Residual) -> Variable:
     """Against the lowest level, or one such as "never" or "placebo"; the commonest if there is none, or it is rare."""
     dictionary, j = nuisances.sampler.dictionary, int(columns[0])
     slots = dictionary.slots_of([j], [Kind.LEVEL])  # the commonest first
@@ -121,7 +122,9 @@ def _named(table: Table, j: int, values: Floats) -> tuple[list[Any], list[int]]:
 
 def _quantiles(values: Floats, columns: Ints) -> list[list[float]]:
     """For each column, its interquartile range and its 5% and 95% points."""
-    ordered = np.sort(values[np.ix_(evenly(np.arange(len(values)), _QUANTILE_ROWS), columns)].T, axis=1)
+    sample = values if len(values) <= _QUANTILE_ROWS else values[evenly(np.arange(len(values)), _QUANTILE_ROWS)]
+    ordered = sample.T[columns]
+    ordered.sort()
     last = (~np.isnan(ordered)).sum(1, keepdims=True) - 1
     first, low, high, final = np.take_along_axis(ordered, np.rint(last * [0.05, 0.25, 0.75, 0.95]).astype(int), 1).T
     return list(np.nan_to_num(np.column_stack([high - low, first, final])).tolist())
@@ -138,5 +141,5 @@ def _round_step(spread: float) -> float:
     >>> [_round_step(spread) for spread in (0.013, 1, 3.4, 18)]
     [0.01, 1.0, 5.0, 20.0]
     """
-    power = np.floor(np.log10(spread))
-    return float(f"{_ROUND[np.abs(np.log10(_ROUND / spread) + power).argmin()]}e{power:.0f}")
+    power, fraction = divmod(log10(spread), 1)
+    return float(f"{min(_ROUND, key=lambda digits: abs(log10(digits) - fraction))}e{power:.0f}")

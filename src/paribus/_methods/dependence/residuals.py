@@ -54,15 +54,13 @@ class Residuals:
                 tried.setdefault(blake2b(groups.tobytes()).digest(), (candidate, groups))
         # An identifier that repeats is suspect from the start, so it does not share its level with the others.
         named = sum(map(is_identifier, (candidate for candidate, _ in tried.values())))
-        outcomes = (
-            (
-                each,
-                groups,
-                self._outcome_likeness(each, groups, _LEVEL / (named if is_identifier(each) else len(tried))),
-            )
-            for each, groups in tried.values()
-        )
-        shown = [(candidate, groups, outcome) for candidate, groups, outcome in outcomes if outcome is not None]
+        tasks = [
+            (each, groups, _LEVEL / (named if is_identifier(each) else len(tried))) for each, groups in tried.values()
+        ]
+        if tasks:
+            _ = self._outcome  # fitted once, before the threads ask for it
+        outcomes = self.nuisances.workers.map_here(self._outcome_likeness, tasks)
+        shown = [(*task[:2], outcome) for task, outcome in zip(tasks, outcomes, strict=True) if outcome is not None]
         # A table that is sorted by its groups shows them along its order too, and the column is the better account.
         shown.sort(key=lambda each: -round(each[2].z.max() * (1 + _is_levels(each[0]) + is_identifier(each[0])), 6))
         shown = shown[:_MOST_TRIED]

@@ -11,10 +11,12 @@ from paribus._methods.dependence.remedies import Remedies
 from paribus._methods.dependence.residuals import Candidate, Residuals, is_identifier
 from paribus._methods.dependence.series import raw_series, shows, with_cycles
 from paribus._methods.nuisances import Nuisances
+from paribus._progress import step
 
 _MOST_FINDINGS = 4  # each costs a refit
 
 
+@step("Looking for dependent rows")
 def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
     """Find the clearest dependence, allow for it, refit, and look for what is left."""
     problem = nuisances.problem

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from paribus._basis.dictionary import Kind
 from paribus._basis.least_squares import LeastSquares
 from paribus._data.sampling import evenly
 from paribus._inference.cycles import find_periods
@@ -38,14 +39,22 @@ def with_cycles(nuisances: Nuisances, line: Timeline, raw: Floats) -> Timeline:
 def raw_series(nuisances: Nuisances, among: Bools) -> Floats:
     """The outcome and an even sample of these columns, as normal scores."""
     problem, columns = nuisances.problem, evenly(np.flatnonzero(among), SCREENED_COLUMNS)
-    values = np.vstack([nuisances.outcome.summarised(nuisances.outcome.matrix).T, problem.table.values[:, columns].T])
-    return normal_scores(values)
+    outcome, dictionary = (
+        normal_scores(nuisances.outcome.summarised(nuisances.outcome.matrix).T),
+        nuisances.sampler.dictionary,
+    )
+    slots, rows = dictionary.slots_of(columns, [Kind.VALUE]), outcome.shape[1]
+    series = np.vstack([outcome, dictionary.ranks[slots, :rows]])
+    for scores, j in zip(series[len(outcome) :], columns, strict=True):
+        is_seen = ~np.isnan(problem.table.values[:, j])
+        scores[:] = ndtri((scores * is_seen.sum() + 0.5) / (is_seen.sum() + 1))
+        scores[:] = (scores - scores.mean(where=is_seen)) * is_seen
+    return series
 
 
 def normal_scores(values: Floats) -> Floats:
-    ranks = rankdata(values, axis=1, nan_policy="omit")
-    scores = ndtri(ranks / (np.isfinite(ranks).sum(1, keepdims=True) + 1))
-    return np.nan_to_num(scores - np.nanmean(scores, axis=1, keepdims=True))
+    scores = ndtri(rankdata(values, axis=1) / (values.shape[1] + 1))
+    return np.asarray(scores - scores.mean(1, keepdims=True))
 
 
 def shows(raw: Floats, line: Timeline) -> bool:

@@ -102,7 +102,7 @@ class Refit:
         modelled = ((dictionary.coarse @ (fit.basis * weights).T.astype("f")) ** 2).sum(1) / len(weights)
         # A product leaves no trace in the mean of either factor, but it does in the spread.
         sizes = np.abs(self._residuals).sum(0)
-        spread = dictionary.shapes[0] @ (sizes - sizes.mean()).astype("f")
+        spread = dictionary.shapes.products((sizes - sizes.mean()).astype("f")[None], count=1).ravel()
         ranked = {"modelled": modelled.round(3), "spread": spread}
         best = [np.argsort(-ranked[name], kind="stable")[: count + 1] for name, count in _PARTNERS.items()]
         self._partners = np.unique(np.concatenate(best))

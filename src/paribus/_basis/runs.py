@@ -1,0 +1,48 @@
+"""Products over the rows of a tall table: in runs that fit the processor's cache, and summed in double precision."""
+
+import numpy as np
+
+from paribus._types import Floats
+
+TALL = 20_000
+"""With more rows, a table is worked through in runs, and its searches start on a sample of them."""
+
+_RUN_ROWS, _BLOCK_CELLS = 8192, 250_000
+
+
+def runs(rows: int) -> list[slice]:
+    return [slice(None)] if rows <= TALL else [slice(k, k + _RUN_ROWS) for k in range(0, rows, _RUN_ROWS)]
+
+
+def blocks(count: int, rows: int, first: int = 0) -> list[slice]:
+    """Of `count` series, so that a block of them fits the cache."""
+    size = max(1, _BLOCK_CELLS // rows)
+    return [slice(start, min(start + size, count)) for start in range(first, count, size)]
+
+
+def inner(left: Floats, right: Floats) -> Floats:
+    """`left @ right.T`. Each run is multiplied in the precision of `right`, which is the larger and is not copied."""
+    if right.dtype == float:
+        return np.asarray(left @ right.T)
+    left, scale = _within_range(left)
+    return scale * np.sum([left[..., run] @ right[..., run].T for run in runs(left.shape[-1])], axis=0, dtype=float)
+
+
+def weighted_sum(slopes: Floats, design: Floats) -> Floats:
+    """`slopes @ design`, multiplied in the precision of the design."""
+    if design.dtype == float:
+        return slopes @ design
+    slopes, scale = _within_range(slopes)
+    return np.multiply(slopes @ design, scale, dtype=float)
+
+
+def stacked(*parts: Floats) -> Floats:
+    """In the lowest precision among them. A part is not copied if all others are empty."""
+    filled, precision = [part for part in parts if len(part)], min(part.dtype for part in parts)
+    return filled[0] if len(filled) == 1 else np.concatenate(parts, dtype=precision)
+
+
+def _within_range(values: Floats) -> tuple[Floats, float]:
+    """In single precision, and their unit. They may be in the outcome's units, which that precision may not reach."""
+    scale = float(max(values.max(initial=0), -values.min(initial=0))) or 1.0
+    return np.divide(values, scale, out=np.empty(values.shape, dtype=np.float32), casting="same_kind"), scale
