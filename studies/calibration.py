@@ -9,6 +9,7 @@ from studies import (
     selection_cells,
     set_cells,
     tail_cells,
+    tall_cells,
     untidy_cells,
 )
 from studies.broken_cells import broken_cells
@@ -18,6 +19,7 @@ CELLS = [
     *selection_cells.CELLS,
     *set_cells.CELLS,
     *tail_cells.CELLS,
+    *tall_cells.CELLS,
     *untidy_cells.CELLS,
     *outcome_cells.CELLS,
     *effect_cells.CELLS,

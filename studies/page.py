@@ -70,14 +70,14 @@ _COVERED = {
 TABLES = [
     Table(
         "Selection",
-        ["select/*", "auto/*", "planted/*", "resistance"],
+        ["select/*", "tall/*", "auto/*", "planted/*", "resistance"],
         'At `fdr=0.1`, and 0.2 for `resistance`. `auto` is `features="auto"`, whose power counts the true variables\n'
         "inside reported groups. *Announced* is the share of runs that say that the rows are dependent.",
         _SELECTED | _NULLS | {"below .001": _figure("null 0.001", 4)} | _ANNOUNCED,
     ),
     Table(
         "Sets",
-        ["planted/*", "resistance", "sets/*", "tails/*", "select/*"],
+        ["planted/*", "resistance", "sets/*", "tails/*", "select/*", "tall/*"],
         "At `fdr=0.1`, and 0.2 for `resistance`. A set is false when no member matters. *Covered* is the share of\n"
         "the true columns that lie in a set, and *adjusted* counts each true set as 1 / its size.",
         {"FDR of sets": _figure("set fdr"), "covered": _figure("covered"), "adjusted": _figure("adjusted")},

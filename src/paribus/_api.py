@@ -1,6 +1,7 @@
 """The three public functions, each a short recipe over the methods."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -168,9 +169,10 @@ def select(
                 nuisances, "select", "robust-cpi", cv, "auto", _IMPORTANCE_DRAWS, features is None
             )
             return public(found._apply(rule))
-        products, sets = residual_products(nuisances), candidate_sets(nuisances)
+        products = residual_products(nuisances)
         draws = _TALL_DRAWS if nuisances.dictionary.is_tall else _SELECT_DRAWS
-        fit = nuisances.cross_fit(nuisances.splits(cv), draws)
+        cross_fit = partial(nuisances.cross_fit, nuisances.splits(cv), draws)
+        sets, fit = nuisances.workers.beside(partial(candidate_sets, nuisances), cross_fit)
         permuted = permutation_importance(nuisances, fit, "robust-cpi")
         assert permuted.redrawn is not None
         effects, tested = sobol_effects(nuisances, permuted.redrawn), nuisances.problem.features.tested

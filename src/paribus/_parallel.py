@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +16,7 @@ from paribus._errors import InputError
 from paribus._progress import step
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _MOST_LOSSES = 3
 _SECONDS_TO_CONNECT = 10
@@ -68,6 +69,14 @@ class Workers:
             return [function(*task) for task in tasks]
         with one_thread():
             return list(joblib.Parallel(self.n_jobs, require="sharedmem")(joblib.delayed(function)(*t) for t in tasks))
+
+    def beside(self, local: Callable[[], T], spread: Callable[[], U]) -> tuple[T, U]:
+        """Two steps that share no result. The first, which has no tasks to give out, runs while the second's do."""
+        if self.count == 1:
+            return local(), spread()
+        with one_thread(), ThreadPoolExecutor(1) as pool:
+            first, second = pool.submit(local), spread()
+            return first.result(), second
 
 
 @dataclass(frozen=True, eq=False)

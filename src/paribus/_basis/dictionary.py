@@ -79,7 +79,7 @@ class Dictionary:
         shared: Shared | None = None,
     ) -> None:
         self.values, self.categorical, self.sampling, self.shared = values, categorical, sampling, shared or Shared()
-        numeric = np.flatnonzero(active & ~categorical)
+        numeric, workers = np.flatnonzero(active & ~categorical), workers or Workers()
         self.n_values = len(numeric)
         """The first slots are the values of the numeric columns."""
         self.distinct = np.zeros(values.shape[1], dtype=int)
@@ -92,7 +92,7 @@ class Dictionary:
         """Mid-ranks of the value slots, between 0 and 1."""
         self._centre, self._spread = np.empty((2, len(numeric)))
         tasks = [(block, numeric[block]) for block in blocks(len(numeric), len(values))]
-        skewed = np.concatenate([np.zeros(0, dtype=bool), *(workers or Workers()).map_here(self._read_numeric, tasks)])
+        skewed = np.concatenate([np.zeros(0, dtype=bool), *workers.map_here(self._read_numeric, tasks)])
 
         extras = [(j, Kind.SCORE, 0.0) for j in numeric[skewed]]
         extras += [(j, Kind.LEVEL, level) for j, own in levels.items() for level in own]
@@ -113,9 +113,9 @@ class Dictionary:
         if extras:
             self.linear = np.pad(self.linear, ((0, len(extras)), (0, 0)))
             self._centre, self._spread = np.pad([self._centre, self._spread], ((0, 0), (0, len(extras))))
-            for block in blocks(len(self.owner), len(values), len(numeric)):
-                raw = np.array([self._raw(s, values[:, self.owner[s]]) for s in range(block.start, block.stop)])
-                self.linear[block], self._centre[block], self._spread[block] = self._standardise(raw)
+            workers.map_here(
+                self._read_extras, [(each,) for each in blocks(len(self.owner), len(values), len(numeric))]
+            )
         self.can_curve = np.zeros(len(self.owner), dtype=bool)
         self.can_curve[: len(numeric)] = self.distinct[numeric] > 2
 
@@ -277,6 +277,10 @@ class Dictionary:
         kurtosis = np.einsum("ij,ij->i", squares, squares) / observed / variance**2 - 3
         lopsided = np.abs(skewness) > np.maximum(0.5, 4 * np.sqrt(6 / observed))
         return (lopsided | (kurtosis > np.maximum(1.5, 6 * np.sqrt(24 / observed)))) & (distinct > FEW_VALUES)
+
+    def _read_extras(self, block: slice) -> None:
+        raw = np.array([self._raw(s, self.values[:, self.owner[s]]) for s in range(block.start, block.stop)])
+        self.linear[block], self._centre[block], self._spread[block] = self._standardise(raw)
 
     def _standardise(self, raw: Floats) -> tuple[Floats, Floats, Floats]:
         weights, missing = self.sampling.weights, np.isnan(raw)

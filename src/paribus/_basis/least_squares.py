@@ -1,14 +1,19 @@
 """Weighted least squares with an intercept, and its leave-one-out residuals."""
 
+from contextlib import nullcontext
+
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import lapack
 
-from paribus._basis.runs import inner, runs, weighted_sum
+from paribus._basis.runs import inner, product, runs, weighted_sum
+from paribus._parallel import one_thread
 from paribus._types import Floats
 
 HIGHEST_LEVERAGE = 0.9
 """A row that a term fits on its own has leverage 1, and no leave-one-out residual."""
+
+_UNTHREADED = 30  # terms, for which no BLAS starts threads
 
 
 class LeastSquares:
@@ -50,7 +55,7 @@ class LeastSquares:
         for run in runs(len(self.weights)):
             probes = self._centred(run, series.dtype)
             probes *= self.weights[run].astype(series.dtype, copy=False)
-            products += series[:, run] @ probes.T
+            products += product(series[:, run], probes)
         return products @ self.to_basis.T
 
     def residuals(self, target: Floats) -> Floats:
@@ -85,8 +90,8 @@ def moments(series: Floats, weights: Floats) -> tuple[Floats, Floats]:
     for run in runs(len(weights)):
         centred = series[:, run] - centre[:, None]
         centred *= (root := np.sqrt(weights[run]))
-        gram += centred @ centred.T
-        sums += centred @ root
+        gram += product(centred, centred)
+        sums += product(centred, root)
     return centre + sums / total, gram - np.outer(sums, sums) / total
 
 
@@ -100,9 +105,11 @@ def _inverse_root(correlation: Floats) -> Floats:
     """Only collinear terms need the slower eigendecomposition."""
     if not len(correlation):
         return correlation
-    root, failed = lapack.dpotrf(correlation, lower=1)
-    if not failed and root.diagonal().min() > 1e-3:
-        return np.asarray(lapack.dtrtri(root, lower=1)[0])
+    # SciPy has a BLAS of its own, whose threads would wait in the way of NumPy's.
+    with one_thread("blas") if len(correlation) > _UNTHREADED else nullcontext():
+        root, failed = lapack.dpotrf(correlation, lower=1)
+        if not failed and root.diagonal().min() > 1e-3:
+            return np.asarray(lapack.dtrtri(root, lower=1)[0])
     eigenvalues, vectors = np.linalg.eigh(correlation)
     keep = eigenvalues > 1e-10
     return np.asarray((vectors[:, keep] / np.sqrt(eigenvalues[keep])).T)

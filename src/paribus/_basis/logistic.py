@@ -6,19 +6,20 @@ Thousands are fitted in one run, and each needs leave-one-out probabilities, whi
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from numpy.typing import DTypeLike
 
+from paribus._basis.least_squares import inverse_root
 from paribus._basis.newton import Standardised
-from paribus._basis.runs import TALL, inner, runs, weighted_sum
+from paribus._basis.runs import TALL, inner, product, runs, weighted_sum
 from paribus._types import Floats
 
 _PENALTY = 0.1  # on standardised slopes: enough to keep separable classes finite
 _LARGEST_LOGIT = 600  # whose exponential is still far from overflow
-_FEW_CLASSES = 4  # with more, the Hessian takes most of the time
+_FEW_CLASSES = 4
 _MOST_STEPS = 60  # a bound: about ten are needed, unless classes separate
 _SETTLED, _SETTLED_IF_TALL = 1e-7, 0.1  # the last step's χ²; under a thirtieth of it is then left
 _SETTLED_PILOT = 8  # for each coefficient, whose sampling error in a pilot is as large
-_ROUNDING = 1e-4
+_ROUNDING = 1e-5  # of the diagonal, which keeps a Hessian in single precision positive
 _FAST_ENOUGH = 30  # the factor by which a step must cut that χ², for its Hessian to serve again
 _SLIGHT_INFLUENCE = 0.05  # the slack is then within a fortieth of 1
 _PILOT_ROWS, _PILOT_SHARE = 2000, 8  # a tall table's fit starts from that on an eighth of its rows
@@ -89,7 +90,7 @@ class _Likelihood:
         for _ in range(_MOST_STEPS):
             gradient = (inner(fitted * self.weights - self._observed, self.terms) + self._penalties * theta).ravel()
             if inverse is None or _FAST_ENOUGH * (gradient @ inverse @ gradient) > last:
-                inverse = _inverse(self.hessian(fitted, roughly=len(fitted) > _FEW_CLASSES))
+                inverse = self._steering(fitted)
             step = (inverse @ gradient).reshape(theta.shape)
             if (last := float(np.vdot(step, gradient))) < settled:
                 return np.asarray(theta - step)
@@ -109,15 +110,21 @@ class _Likelihood:
         cost = self.weights @ (top + np.log(total)) + np.vdot(theta, self._penalties * theta / 2) - observed
         return float(cost), odds
 
-    def hessian(self, fitted: Floats, roughly: bool = False) -> Floats:
-        """`roughly` is in single precision, which is enough to steer by."""
-        precision = np.float32 if roughly else float
+    def hessian(self, fitted: Floats, precision: DTypeLike = float) -> Floats:
         fitted, weights = fitted.astype(precision, copy=False), self.weights.astype(precision, copy=False)
         parts = (
             _information(self.terms[:, run].astype(precision, copy=False), fitted[:, run], weights[run])
             for run in runs(len(self.weights))
         )
         return np.asarray(sum(parts, np.diag(np.tile(self._penalties, len(fitted)))))
+
+    def _steering(self, fitted: Floats) -> Floats:
+        """The inverse Hessian, for the steps. Where it would take most of the time, single precision will do."""
+        if len(fitted) <= _FEW_CLASSES and self.terms.dtype == float:
+            return np.linalg.inv(self.hessian(fitted))
+        hessian = self.hessian(fitted, np.float32)
+        root = inverse_root(hessian + _ROUNDING * np.diag(hessian.diagonal()))
+        return root.T @ root
 
     def _start(self) -> tuple[Floats, Floats | None, tuple[float, Floats]]:
         counts, rows = self.indicators @ self.weights + 1e-3, slice(None, None, _PILOT_SHARE)
@@ -136,21 +143,12 @@ class _Likelihood:
         return start, np.linalg.inv(pilot.hessian(pilot.cost(start)[1])), found
 
 
-def _inverse(hessian: Floats) -> Floats:
-    """By Cholesky's factor, in a third of the time, unless rounding has left the matrix short of positive."""
-    root, failed = lapack.dpotrf(hessian)
-    if failed:
-        return np.linalg.inv(hessian + _ROUNDING * np.diag(hessian.diagonal()))
-    upper = lapack.dpotri(root, overwrite_c=True)[0]
-    return np.asarray(upper + np.triu(upper, 1).T)
-
-
 def _information(terms: Floats, fitted: Floats, weights: Floats) -> Floats:
     """A product of a matrix with itself takes half the time of any other."""
     outputs, size, root = len(fitted), len(terms), np.sqrt(weights)
     if outputs == 1:
         scaled = terms * (root * np.sqrt(fitted[0] * (1 - fitted[0])))
-        return np.asarray(scaled @ scaled.T)
+        return product(scaled, scaled)
     spread = ((fitted * root)[:, None] * terms).reshape(outputs * size, -1)
     information, each = -(spread @ spread.T).reshape(outputs, size, outputs, size), np.arange(outputs)
     information[each, :, each] += (spread @ (terms * root).T).reshape(outputs, size, size)

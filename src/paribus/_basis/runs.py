@@ -1,4 +1,4 @@
-"""Products over the rows of a tall table: in runs that fit the processor's cache, and summed in double precision."""
+"""Products over the rows of a tall table: in runs that fit the processor's cache, and with no copy of the table."""
 
 import numpy as np
 
@@ -7,7 +7,8 @@ from paribus._types import Floats
 TALL = 20_000
 """With more rows, a table is worked through in runs, and its searches start on a sample of them."""
 
-_RUN_ROWS, _BLOCK_CELLS = 8192, 250_000
+_FEWEST_UNLOCKED_ROWS = 4000  # a product of fewer is over before another thread could use the lock
+_RUN_ROWS, _BLOCK_CELLS = 16_384, 250_000
 
 
 def runs(rows: int) -> list[slice]:
@@ -20,12 +21,21 @@ def blocks(count: int, rows: int, first: int = 0) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(first, count, size)]
 
 
+def product(left: Floats, right: Floats) -> Floats:
+    """Over the last axis of both. For a small result `@` holds Python's lock, however many rows it sums over."""
+    if left.shape[-1] < _FEWEST_UNLOCKED_ROWS:
+        return left @ (right.mT if right.ndim > 1 else right)
+    if right.ndim > 2:
+        return np.array([np.dot(one, other.T) for one, other in zip(left, right, strict=True)])
+    return np.asarray(np.dot(left, right.T)) if left.ndim < 3 else left @ right.T
+
+
 def inner(left: Floats, right: Floats) -> Floats:
-    """`left @ right.T`. Each run is multiplied in the precision of `right`, which is the larger and is not copied."""
+    """`left @ right.T`. It is multiplied in the precision of `right`, which is the larger and is not copied."""
     if right.dtype == float:
-        return np.asarray(left @ right.T)
+        return product(left, right)
     left, scale = _within_range(left)
-    return scale * np.sum([left[..., run] @ right[..., run].T for run in runs(left.shape[-1])], axis=0, dtype=float)
+    return np.multiply(product(left, right), scale, dtype=float)
 
 
 def weighted_sum(slopes: Floats, design: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from paribus._basis.costs import Costs
 from paribus._basis.dictionary import CURVES, STEP, Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
-from paribus._basis.runs import runs
+from paribus._basis.runs import product, runs
 from paribus._types import Bools, Floats, Ints
 
 # These bound the work. A round adds its best candidates of each kind, and later rounds find what it left.
@@ -39,7 +39,7 @@ class Screen:
         if spread.max() < 1e-6:
             return []
         probes = (residuals * weights * (np.sqrt(rows) / total / np.maximum(spread, 1e-6))[:, None]).astype(np.float32)
-        products = self._linear @ np.vstack([probes, weights / total], dtype=np.float32).T
+        products = product(self._linear, np.vstack([probes, weights / total], dtype=np.float32))
         explained = (fit.coordinates(self._linear) ** 2).sum(1) / total + products[:, -1] ** 2
         linear = (products[:, :-1] ** 2).sum(1) / (1 - explained).clip(0.01) * allowed
         found = [Term(int(self._slots[k])) for k in _best(linear, max(_NEW_LINEAR, len(terms)), costs.linear / 3)]
@@ -92,7 +92,7 @@ class Screen:
         total = np.zeros((len(left), len(right)), dtype=np.float32)
         for run in runs(len(probe)):
             if left is not right or len(left) < _FEW_FACTORS:
-                total += (left[:, run] * probe[run]) @ right[:, run].T
+                total += product(left[:, run] * probe[run], right[:, run])
                 continue
             # A product of a matrix with itself takes half the time of any other.
             for side, combine in (probe[run] > 0, np.add), (probe[run] < 0, np.subtract):

@@ -9,7 +9,7 @@ import numpy as np
 from paribus._basis.costs import Costs
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
-from paribus._basis.runs import runs, stacked
+from paribus._basis.runs import product, runs, stacked
 from paribus._basis.screen import Screen
 from paribus._basis.stepwise import forward_backward
 from paribus._types import Floats, Ints
@@ -100,8 +100,8 @@ class Search:
         for run in runs(len(weights)):
             block = dictionary.evaluate(new, rows=run)
             block -= centre[:, None].astype("f")
-            products += block @ probes[:, run].T
-            squares += np.square(block, out=block) @ weights[run].astype("f")
+            products += product(block, probes[:, run])
+            squares += product(np.square(block, out=block), weights[run].astype("f"))
         return list(compress(new, (products**2).sum(1) > squares * share * [costs.of(term) / 2 for term in new]))
 
     def _moments(self, design: Floats, new: list[Term], target: Floats, residuals: Floats) -> tuple[Floats, Floats]:
@@ -122,11 +122,11 @@ class Search:
             centre = block @ weights[run] / (weights[run].sum() + 1e-300) if centre is None else centre
             block -= centre[:, None].astype(block.dtype)
             exact = block * (root := np.sqrt(weights[run]))
-            gram += exact @ exact.T
-            sums += exact @ root
+            gram += product(exact, exact)
+            sums += product(exact, root)
             squares = np.square(block[:size], out=block[:size])
-            powers[1] += squares @ (weights[run] * noise[run]).astype(block.dtype)
-            powers[0] += np.square(squares, out=squares) @ np.square(weights[run]).astype(block.dtype)
+            powers[1] += product(squares, (weights[run] * noise[run]).astype(block.dtype))
+            powers[0] += product(np.square(squares, out=squares), np.square(weights[run]).astype(block.dtype))
         return gram - np.outer(sums, sums) / weights.sum(), fragility(gram.diagonal()[:size], *powers)
 
     def _design_effect(self, terms: list[Term], residuals: Floats) -> Floats | float:

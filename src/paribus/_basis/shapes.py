@@ -4,7 +4,7 @@ from copy import copy
 
 import numpy as np
 
-from paribus._basis.runs import TALL, blocks
+from paribus._basis.runs import TALL, blocks, product
 from paribus._types import Bools, Floats, Ints
 
 SQUARE = -2
@@ -58,5 +58,5 @@ class Shapes:
         products = np.empty((len(curves), len(places), len(probes)), dtype=np.float32)
         for block in blocks(len(places), probes.shape[1]):
             for k, held in enumerate(curves):
-                products[k, block] = held[block if slots is None else slots[block]].astype(np.float32) @ probes.T
+                products[k, block] = product(held[block if slots is None else slots[block]].astype(np.float32), probes)
         return (products - self._centre[:count, own] * probes.sum(1)) * self._scale[:count, own]

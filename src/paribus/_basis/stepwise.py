@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas
 
-from paribus._basis.runs import runs
+from paribus._basis.runs import product, runs
 from paribus._types import Bools, Floats
 
 _COLLINEAR = 1e-8  # share of a term's variance below which it adds nothing new
@@ -19,12 +18,12 @@ def forward_backward(gram: Floats, rows: int, costs: Floats, start: int, most: i
     model. A cost of minus infinity keeps a term there.
     """
     size, scale = len(costs), np.sqrt(gram.diagonal().clip(0)) + 1e-6
-    swept = np.asfortranarray(gram / (scale * scale[:, None]))
+    swept = gram / (scale * scale[:, None])
     chosen = np.zeros(size, dtype=bool)
 
     def sweep(k: int) -> None:
         pivot, column = swept[k, k], swept[k].copy()
-        blas.dger(-1 / pivot, column, column, a=swept, overwrite_a=True)
+        np.subtract(swept, column[:, None] * (column / pivot), out=swept)
         swept[k] = swept[:, k] = column / abs(pivot)
         swept[k, k] = -1 / pivot
         chosen[k] = not chosen[k]
@@ -63,8 +62,8 @@ def forward_batch(pools: Floats, targets: Floats, costs: Floats, forced: int, ro
     gram, cross = np.zeros((*pools.shape[:2], pools.shape[1])), np.zeros(pools.shape[:2])
     for run in runs(targets.shape[1]):
         part = pools[:, :, run].astype(float, copy=False)
-        gram += part @ part.transpose(0, 2, 1)
-        cross += (part @ targets[:, run, None])[:, :, 0]
+        gram += product(part, part)
+        cross += product(part, targets[:, None, run])[:, :, 0]
     error = np.einsum("ij,ij->i", targets, targets)
     count, size = pools.shape[:2]
     each, floor = np.arange(count), _COLLINEAR * np.einsum("ijj->ij", gram) + 1e-12

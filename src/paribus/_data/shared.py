@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.ndimage import convolve1d
 
 from paribus._types import Floats, Ints
 
@@ -58,5 +58,5 @@ class Shared:
         ordered = np.take_along_axis(ordered, last, 1) - ordered[:, :1]
         lagged = np.empty((len(series), len(_LAGS), series.shape[1]))
         for k, kernel in enumerate(_LAGS):
-            lagged[:, k, self.order] = lfilter(kernel, [1], ordered)
+            lagged[:, k, self.order] = convolve1d(ordered, kernel, mode="constant", origin=-(len(kernel) // 2))
         return lagged.reshape(-1, series.shape[1])

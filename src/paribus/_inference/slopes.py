@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from paribus._basis.least_squares import HIGHEST_LEVERAGE, inverse_root, moments
-from paribus._basis.runs import inner, runs, weighted_sum
+from paribus._basis.runs import inner, product, runs, weighted_sum
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
 from paribus._inference.means import degrees_of_freedom
@@ -73,7 +73,7 @@ class Adjusted:
         terms = np.reshape(self._beside(terms.reshape(-1, len(information))), (len(terms), -1, len(information)))
         probes, floor = self._probes(terms), _SPANNED * information.sum()
         ridge = floor + damping * information.sum()
-        inverse = np.linalg.inv(probes @ terms.swapaxes(1, 2) + ridge[:, None] * np.eye(len(terms[0])))
+        inverse = np.linalg.inv(product(probes, terms) + ridge[:, None] * np.eye(len(terms[0])))
         slopes = inverse @ (probes @ self._left + self._scores(terms) @ sampling.weights)[:, :, None]
         duals = inverse[:, :count] @ terms
         misfit = self._left - slopes.swapaxes(1, 2) @ terms
@@ -91,7 +91,7 @@ class Adjusted:
             2, most := degrees_of_freedom(sampling)
         )
         widening = stdtrit(own, 0.975) / stdtrit(most, 0.975)
-        covariance = totals @ totals.swapaxes(1, 2) * widening[:, :, None] * widening[:, None]
+        covariance = product(totals, totals) * widening[:, :, None] * widening[:, None]
 
         each, modelled = np.arange(count), np.einsum("fkk->fk", inverse[:, :count, :count])
         # A few rows can agree by chance, and rows with no events always do. Only strata can beat the model's variance.

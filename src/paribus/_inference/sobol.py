@@ -11,6 +11,7 @@ The first part is Robust-CPI. The second, which it leaves out, is what terms of 
 import numpy as np
 
 from paribus._basis.least_squares import HIGHEST_LEVERAGE
+from paribus._basis.runs import product
 from paribus._data.sampling import Sampling
 from paribus._inference.components import principal_components
 from paribus._inference.intervals import Sizes
@@ -48,7 +49,7 @@ def sobol_indices(terms: Floats, effect: Floats, errors: Floats, draws: int, sam
         scores = sampling.totals(basis * ((errors - missed) * weights)[:, :, None]) / np.sqrt(1 - leverage)[:, :, None]
     scores = scores.reshape(count, outputs * size, -1)
     scores = scores if sampling.strata is None else sampling.within_strata(scores)
-    covariance = scores @ scores.swapaxes(1, 2) / rows
+    covariance = product(scores, scores) / rows
     chance, null_variance = np.einsum("fkk->f", covariance), 2 * (covariance**2).sum((1, 2))
 
     variance = (std_error(influence, sampling) * _skew_allowance(influence, sampling)) ** 2 + uses_model * misfit**2

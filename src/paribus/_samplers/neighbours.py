@@ -11,7 +11,7 @@ import numpy as np
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import HIGHEST_LEVERAGE, LeastSquares
 from paribus._basis.penalty import penalty
-from paribus._basis.runs import stacked
+from paribus._basis.runs import product, stacked
 from paribus._basis.spectrum import RIDGES, Spectrum
 from paribus._basis.stepwise import Greedy, forward_batch
 from paribus._samplers.slot_fit import SlotFit
@@ -57,7 +57,7 @@ class Neighbourhoods:
         root = np.sqrt(dictionary.sampling.weights) * observed
         values, rows = dictionary.linear[slots], observed.sum(1)
 
-        similarity = np.abs((self._idiosyncratic[slots] * (root * root).astype("f")) @ self._idiosyncratic.T)
+        similarity = np.abs(product(self._idiosyncratic[slots] * (root * root).astype("f"), self._idiosyncratic))
         similarity[banned] = -1
         neighbours, is_real = top_places(similarity, _NEIGHBOURS)
         forced = 1 + len(self.spectrum.factors)

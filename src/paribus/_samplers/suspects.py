@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from paribus._basis.dictionary import Dictionary
+from paribus._basis.runs import product
 from paribus._samplers.slot_fit import SlotFit, observed_weights
 from paribus._types import Bools, Floats, Ints
 
@@ -48,7 +49,7 @@ class Suspects:
         residuals = np.array([fit.residuals[self._rows] for fit in fits], dtype="f")
         weights = np.array([observed_weights(dictionary, fit.slot, fit.usable)[self._rows] for fit in fits], dtype="f")
         signed, sizes = _probe(residuals, weights), _probe(np.sqrt(np.abs(residuals)), weights)
-        on_lines, curves = np.abs(np.vstack([signed, sizes]) @ linear.T), np.abs(shapes.products(signed))
+        on_lines, curves = np.abs(product(np.vstack([signed, sizes]), linear)), np.abs(shapes.products(signed))
         scores = {"linear": on_lines[: len(signed)], "spread": on_lines[len(signed) :]}
         scores["curve"], numeric = np.zeros_like(scores["linear"]), slice(curves.shape[1])
         scores["curve"][:, numeric] = curves.max(0).T
@@ -92,7 +93,7 @@ def _probe(values: Floats, weights: Floats) -> Floats:
 
 def _joint_evidence(probes: Floats, means: Floats, neighbours: Floats) -> Floats:
     """The largest z-score of what no single slot shows: a product of two neighbours, or a bend in the whole fit."""
-    products = np.abs((neighbours * probes[:, None]) @ neighbours.transpose(0, 2, 1))
+    products = np.abs(product(neighbours * probes[:, None], neighbours))
     explains = means.std(1) > _WEAKEST_INDEX
     index = _probe(means, np.ones_like(means))
     standard = index * np.float32(np.sqrt(means.shape[1]))

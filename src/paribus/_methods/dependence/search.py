@@ -29,7 +29,7 @@ def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
         nuisances = nuisances.refitted(remedies.problem)
     candidates: list[Candidate] = []
     if searches:
-        lines = [line for line in lines if shows(raw, line)]
+        lines = [line for line in lines if shows(nuisances, raw, line)]
         candidates = [*remedies.findings, *groupings(problem, nuisances.dictionary), *lines]
     for count in range(_MOST_FINDINGS + 1):
         residuals = Residuals(nuisances, remedies)

@@ -57,9 +57,10 @@ def normal_scores(values: Floats) -> Floats:
     return np.asarray(scores - scores.mean(1, keepdims=True))
 
 
-def shows(raw: Floats, line: Timeline) -> bool:
+def shows(nuisances: Nuisances, raw: Floats, line: Timeline) -> bool:
     """Whether the values themselves show anything along a timeline. If not, no fit is needed to rule it out."""
-    pvalues = [likeness(raw, blocks).pvalue for blocks in line.scales(raw.shape[1] // 2)]
+    tasks = [(raw, blocks) for blocks in line.scales(raw.shape[1] // 2)]
+    pvalues = [each.pvalue for each in nuisances.workers.map_here(likeness, tasks)]
     # The outcome, which is the first series, has a level of its own. The others share one.
     return bool(line.periods) or any(
         min(each[0], each.min() * len(each)) * len(pvalues) < _WORTH_A_LOOK for each in pvalues
