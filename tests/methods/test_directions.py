@@ -237,7 +237,9 @@ def test_slopes_in_batches_equal_those_one_by_one():
     variables = [each for each in variables_of(nuisances, np.arange(8)) if fits.read.isdisjoint(each.columns)]
     assert len(variables) > 1
     for variable, batched in zip(variables, gather._in_batches(nuisances, fits, variables), strict=True):
-        assert np.array(batched[:2]) == pytest.approx(np.array(gather._read(nuisances, fits, variable, None)[:2]))
+        assert np.array(batched[:2]) == pytest.approx(
+            np.array(gather._read(nuisances, fits.apart(variable.columns), variable, None)[:2])
+        )
 
 
 def test_a_slope_is_least_squares_with_the_hc2_variance():

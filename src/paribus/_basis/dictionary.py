@@ -7,7 +7,6 @@ the product of two slots. Arrays here have rows on their last axis.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +15,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from paribus._basis.runs import TALL, blocks
+from paribus._basis.scales import MOST_KNOTS, Interpolate, LookUp, Rescale, middles, thinned
 from paribus._basis.shapes import SQUARE, Shapes
 from paribus._data.limits import MOST_LEVELS
 from paribus._data.sampling import Sampling
@@ -37,7 +37,6 @@ CLIP = 5.0
 """In standard deviations, so that one outlier cannot own a power or a product."""
 
 _FEWEST_MISSING = 5  # an indicator of fewer gaps would be a fit to single rows
-_MOST_KNOTS = 2048  # a search among more leaves the processor's cache; a score is then off by under 0.02
 _GRID_POINTS = 8192  # a thousandth of a standard deviation apart
 _MOST_DOUBLE_CELLS = 2_000_000  # a larger table's slots are held in single precision, which halves their memory
 _PILOT_ROWS = 8000  # these show a term that explains a five-hundredth of the variance
@@ -109,7 +108,6 @@ class Dictionary:
             self._slots_of[j].append(slot)
         self._knots: dict[int, tuple[Floats, Floats]] = {}
         self._orders: dict[int, Ints] = {}
-        self._whole: Dictionary | None = None
         if extras:
             self.linear = np.pad(self.linear, ((0, len(extras)), (0, 0)))
             self._centre, self._spread = np.pad([self._centre, self._spread], ((0, 0), (0, len(extras))))
@@ -123,39 +121,34 @@ class Dictionary:
         """For searches among other versions of the slots, on which the rows share nothing."""
         other = copy(self)
         other.linear, other.coarse, other.shared = linear, linear.astype(np.float32, copy=False), Shared()
-        for name in "pilot", "_has_outliers":
+        for name in "_pilot", "_has_outliers":
             vars(other).pop(name, None)
         return other
 
     @cached_property
     def pilot_rows(self) -> Ints:
-        """Spread evenly, but with no period that the table could share."""
-        rows = len(self.values)
-        return (
-            np.unique((np.arange(_PILOT_ROWS) * _GOLDEN_RATIO % 1 * rows).astype(int))
-            if self.is_tall
-            else np.arange(rows)
-        )
+        """Spread evenly, but with no period that the table could share. All rows, unless it is tall."""
+        places = np.arange(_PILOT_ROWS) * _GOLDEN_RATIO % 1 * len(self.values)
+        return np.unique(places.astype(int)) if self.is_tall else np.arange(len(self.values))
 
-    @cached_property
+    @property
     def pilot(self) -> "Dictionary":
         """The same terms on the `pilot_rows`, for the choices that need no more."""
-        if not self.is_tall:
-            return self
+        return self._pilot if self.is_tall else self
+
+    @cached_property
+    def _pilot(self) -> "Dictionary":
         other, rows = copy(self), self.pilot_rows
         other.values, other.sampling, other.shared = self.values[rows], self.sampling.take(rows), Shared()
         other.linear, other.ranks = self.linear.take(rows, 1).astype(float), self.ranks.take(rows, 1)
-        other.is_tall, other.missing, other._orders, other._whole = False, np.isnan(other.values).sum(0), {}, self
+        other.is_tall, other.missing = False, np.isnan(other.values).sum(0)
+        other._orders, other._knots = {}, dict(self._knots)
         for name in "pilot_rows", "coarse", "shapes":
             vars(other).pop(name, None)
         return other
 
-    def slots_of(self, columns: Iterable[int], kinds: Collection[Kind] | None = None) -> list[int]:
-        slots = [
-            slot
-            for j in (columns.tolist() if isinstance(columns, np.ndarray) else columns)
-            for slot in self._slots_of[j]
-        ]
+    def slots_of(self, columns: Sequence[int] | Ints, kinds: Collection[Kind] | None = None) -> list[int]:
+        slots = [slot for j in np.asarray(columns).tolist() for slot in self._slots_of[j]]
         return slots if kinds is None else [slot for slot in slots if self._kinds[slot] in kinds]
 
     def columns_of(self, terms: Iterable[Term]) -> list[int]:
@@ -218,14 +211,14 @@ class Dictionary:
     def restore(self, slot: int) -> Callable[[Floats], Floats]:
         """The way back from a value or score slot to the column's own units. It holds no reference to the table."""
         if slot < self.n_values:
-            return _Rescale(self._centre[slot], self._spread[slot])
+            return Rescale(self._centre[slot], self._spread[slot])
         values, _ = self._score_knots(slot)
         scores = self.standardised(slot, values)
         order = np.argsort(scores)
         if not self.is_tall:
-            return _Interpolate(scores[order], values[order])
+            return Interpolate(scores[order], values[order])
         grid = np.linspace(scores.min(), scores.max(), _GRID_POINTS)
-        return _LookUp(grid[0], grid[1] - grid[0], np.interp(grid, scores[order], values[order]))
+        return LookUp(grid[0], grid[1] - grid[0], np.interp(grid, scores[order], values[order]))
 
     @cached_property
     def most_levels(self) -> int:
@@ -268,7 +261,7 @@ class Dictionary:
         np.put_along_axis(ranks, order, ((np.arange(rows) + 0.5) / rows).astype(np.float32), 1)
         observed = rows - missing.sum(1)
         if (tied := distinct < rows).any():
-            middle = np.where(np.isnan(ordered[tied]), 0.5, _middles(ordered[tied]) / observed[tied, None])
+            middle = np.where(np.isnan(ordered[tied]), 0.5, middles(ordered[tied]) / observed[tied, None])
             ranks[np.flatnonzero(tied)[:, None], order[tied]] = middle
 
         squares = standard * standard
@@ -316,7 +309,7 @@ class Dictionary:
         """Values and their normal scores."""
         if slot not in self._knots:
             knots, ranks = self._exact_knots(self._slots_of[self.owner[slot]][0])
-            self._knots[slot] = _thinned(knots, ndtri(ranks), _MOST_KNOTS)
+            self._knots[slot] = thinned(knots, ndtri(ranks), MOST_KNOTS)
         return self._knots[slot]
 
     def _rank(self, slot: int, values: Floats) -> Floats:
@@ -325,64 +318,13 @@ class Dictionary:
 
     def _knots_of(self, slot: int) -> tuple[Floats, Floats]:
         if slot not in self._knots:
-            self._knots[slot] = _thinned(*self._exact_knots(slot), TALL)
+            self._knots[slot] = thinned(*self._exact_knots(slot), TALL)
         return self._knots[slot]
 
     def _exact_knots(self, slot: int) -> tuple[Floats, Floats]:
         """A value slot's distinct values in rising order, and their ranks."""
-        whole = self._whole or self
-        values = np.sort(whole.values[:, self.owner[slot]])[: len(whole.values) - whole.missing[self.owner[slot]]]
-        ranks = np.sort(whole.ranks[slot, ~np.isnan(whole.values[:, self.owner[slot]])]).astype(float)
+        column = self.values[:, self.owner[slot]]
+        is_seen = ~np.isnan(column)
+        values, ranks = np.sort(column[is_seen]), np.sort(self.ranks[slot, is_seen]).astype(float)
         is_first = np.diff(values, prepend=-np.inf) > 0
         return values[is_first], (ranks if self._spread[slot] > 0 else ranks[::-1])[is_first]
-
-
-def _middles(ordered: Floats) -> Floats:
-    """For each cell of sorted (series, rows), the middle of the places that its value takes up."""
-    is_first = np.ones(ordered.shape, dtype=bool)
-    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    starts = np.flatnonzero(is_first)
-    lengths = np.diff(starts, append=ordered.size)
-    return np.repeat(starts % ordered.shape[1] + lengths / 2, lengths).reshape(ordered.shape)
-
-
-def _thinned(knots: Floats, heights: Floats, most: int) -> tuple[Floats, Floats]:
-    """Of more than `most` knots, those that are about evenly spaced in height."""
-    if len(knots) <= most:
-        return knots, heights
-    cells = np.rint((heights - heights[0]) / (heights[-1] - heights[0]) * _MOST_KNOTS / 4)
-    # Both ends of each cell, so that the jump at a common value stays where it is.
-    is_edge = np.diff(cells, prepend=-1, append=-1) != 0
-    return knots[is_edge[:-1] | is_edge[1:]], heights[is_edge[:-1] | is_edge[1:]]
-
-
-@dataclass(frozen=True)
-class _Rescale:
-    centre: float
-    spread: float
-
-    def __call__(self, standard: Floats) -> Floats:
-        return self.centre + self.spread * standard
-
-
-@dataclass(frozen=True)
-class _Interpolate:
-    scores: Floats
-    values: Floats
-
-    def __call__(self, standard: Floats) -> Floats:
-        return np.interp(standard, self.scores, self.values)
-
-
-@dataclass(frozen=True)
-class _LookUp:
-    """`_Interpolate` between evenly spaced scores, which need no search."""
-
-    first: float
-    step: float
-    values: Floats
-
-    def __call__(self, standard: Floats) -> Floats:
-        place = ((standard - self.first) / self.step).clip(0, len(self.values) - 1)
-        below = place.astype(np.intp)
-        return self.values[below] + (place - below) * np.diff(self.values, append=self.values[-1])[below]

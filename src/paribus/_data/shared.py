@@ -11,7 +11,7 @@ from paribus._types import Floats, Ints
 
 NO_COLUMN = -1
 
-_LAGS = ([0, 1], [0, 0, 1], [0, *[0.1] * 10])
+_LAGS: tuple[list[float], ...] = ([0, 1], [0, 0, 1], [0, *[0.1] * 10])
 """The last row, the one before, and the mean of ten, which follows a slow drift under noise."""
 
 

@@ -1,6 +1,6 @@
 """The outcome's regression, expanded once around its fit, and taken apart for each variable."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import chdtri
@@ -43,7 +43,7 @@ class Apart:
 class Fits:
     """`found` are columns that the tests found, which the search may have missed."""
 
-    def __init__(self, nuisances: Nuisances, outcome: Family, found: Iterable[int] = ()) -> None:
+    def __init__(self, nuisances: Nuisances, outcome: Family, found: Sequence[int] = ()) -> None:
         self._dictionary, self._regression = dictionary, regression = nuisances.dictionary, nuisances.regression
         # A curve of the ranks may have been chosen in place of its line, which would flatten the other slopes.
         slots = [slot for term in regression.terms for slot in term.slots] + dictionary.slots_of(found, [Kind.VALUE])
