@@ -1,9 +1,11 @@
 """Peers in R. `Rscript` must be on the path, with the packages susieR, survival, MASS, sandwich and grf."""
 
+import os
 import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ wald <- function(fit, variance, X) by_pvalue(tail(coef(fit) / sqrt(diag(variance
 slopes <- function(fit, X) lapply(list(coef(fit), sqrt(diag(vcov(fit)))[seq_along(coef(fit))]), tail, ncol(X))
 peers <- list(
   susieR = function(y, z, X) susieR::susie(X, y, coverage = 0.9)$sets$cs,
+  susie_seconds = function(y, z, X) list(sum(system.time(susieR::susie(X, y, coverage = 0.9))[1:2])),
   cox = function(y, z, X) { fit <- survival::coxph(survival::Surv(y, z) ~ X); wald(fit, vcov(fit), X) },
   poisson = function(y, z, X) { fit <- glm(y ~ X, poisson, offset = log(z)); wald(fit, sandwich::sandwich(fit), X) },
   odds = function(y, z, X) { fit <- MASS::polr(factor(y) ~ X, Hess = TRUE); wald(fit, vcov(fit), X) },
@@ -48,6 +51,11 @@ def credible_sets(data: Simulation) -> list[set[int]]:
     parts = [pd.get_dummies(data.X[[name]]) for name in data.X]
     owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     return [{int(owner[int(k) - 1]) for k in each} for each in _ask("susieR", data.y, data.y, *parts)]
+
+
+def susie_seconds(data: Simulation) -> float:
+    """The CPU time of that fit, on a table of numbers."""
+    return _ask("susie_seconds", data.y, data.y, data.X)[0][0]
 
 
 def classical_selection(peer: str, data: Observed) -> list[set[int]]:
@@ -82,4 +90,5 @@ def _server() -> "subprocess.Popen[str]":
     """One R process for each worker, as starting R takes longer than a fit."""
     with tempfile.NamedTemporaryFile("w", suffix=".R", delete=False) as script:
         script.write(_SERVER)
-    return subprocess.Popen(["Rscript", script.name], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.Popen(["Rscript", script.name], stdin=PIPE, stdout=PIPE, text=True, env=environment)

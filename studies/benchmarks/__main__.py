@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from studies.benchmarks import knockoffs, prefit, selection, workloads
+from studies.benchmarks import knockoffs, prefit, selection, workloads, yardsticks
 from studies.benchmarks.measure import in_new_process
 
 BENCHMARKS: dict[str, tuple[Callable[..., str], tuple[Any, ...]]] = {
@@ -19,7 +19,6 @@ BENCHMARKS: dict[str, tuple[Callable[..., str], tuple[Any, ...]]] = {
     "prefit/MLP": (prefit.without_fast_path, ()),
     "cores/forest": (prefit.two_cores, ("forest", 1000, 5000)),
     "cores/tall": (prefit.two_cores, ("LightGBM", 100_000, 50)),
-    "cores/select": (selection.two_cores, ()),
     "cores/sampler": (selection.sampler, ()),
     "select/small": (selection.small, ()),
     "select/models": (selection.time_in_models, ()),
@@ -27,14 +26,17 @@ BENCHMARKS: dict[str, tuple[Callable[..., str], tuple[Any, ...]]] = {
     "select/dependence": (selection.time_in_dependence, ()),
     "select/outcomes": (selection.other_outcomes, ()),
     "select/effects": (selection.time_in_effects, ()),
-    "select/rows": (selection.more_rows, ()),
-    "select/widest": (selection.widest, ()),
     "workloads/genotypes": (workloads.against_gaussian, (workloads.genotypes, 1000, 5000)),
     **{
         f"workloads/{each.__name__}": (workloads.against_gaussian, (each,))
         for each in (workloads.labels, workloads.classes, workloads.gaps)
     },
     "workloads/registry": (workloads.against_lightgbm, (200_000,)),
+    **{f"workloads/{table}": (yardsticks.against_susie, (table,)) for table in ("proteins", "spectra", "snps")},
+    **{f"workloads/gaussian/{p}": (yardsticks.against_first_release, (p,)) for p in (500, 5000)},
+    "workloads/demo": (yardsticks.demo, ()),
+    "largest/tall": (workloads.tallest, ()),
+    "largest/wide": (workloads.widest, ()),
     "knockoffs/weak": (knockoffs.compare, (500, 200, 200)),
     "knockoffs/wide": (knockoffs.compare, (1000, 2000, 3)),
     **{f"knockoffs/{sampler}": (knockoffs.memory, (sampler, 5000)) for sampler in ("gaussian", "sequential")},

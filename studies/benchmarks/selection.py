@@ -147,21 +147,3 @@ def other_outcomes() -> str:
             seconds += [min(cpu_seconds(job) for _ in range(2)) for job in jobs]
         ratios.append(f"{design.__name__} {seconds[0] / seconds[1]:.2f}")
     return f"select, over its time for a number on the same table: {', '.join(ratios)}"
-
-
-def two_cores() -> str:
-    _select("weak")()
-    one, two = (wall_seconds(_select(n_jobs=cores, p=20_000), cores) for cores in (1, 2))
-    return f"select, n=1,000, p=20,000: {one:.1f} s on one core, {one / two:.2f} times faster on two"
-
-
-def more_rows() -> str:
-    _select("weak")()
-    few, many = (cpu_seconds(_select(n=n, p=50)) for n in (10_000, 100_000))
-    peak = peak_gigabytes()
-    return f"select, p=50: {few:.1f} s at n=10,000, and {many / few:.1f} times that at n=100,000; {peak:.2f} GB"
-
-
-def widest() -> str:
-    seconds = wall_seconds(_select(n_jobs=2, p=50_000), 2)
-    return f"select, n=1,000, p=50,000, two cores: {seconds:.0f} s, {peak_gigabytes():.2f} GB"

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -31,6 +32,47 @@ def test_the_result_equals_the_local_one(client, procedure):
         remote = getattr(paribus, procedure)(data.X, data.y, rng=0)
     assert stream.data
     pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+
+
+def near_copies(outcome):
+    """Column 7 hides column 0, so that there is a set as well as a selected variable."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 7))
+    X = np.column_stack([X, rng.normal(X[:, 0], 0.02)])
+    index, arm, end = X[:, 0] + X[:, 1], rng.integers(2, size=300), rng.exponential(3, 300)
+    time = rng.exponential(np.exp(-index))
+    return X, {
+        "number": {"y": rng.normal(index)},
+        "classes": {"y": np.array(["low", "middle", "high"])[np.digitize(rng.normal(index), [-1, 1])]},
+        "grades": {"y": np.digitize(rng.normal(index), [-1, 0, 1]), "task": "ordinal"},
+        "counts": {"y": rng.poisson(end * np.exp(index / 2 + 1)), "exposure": end},
+        "survival": {"y": np.minimum(time, end), "event": time <= end},
+        "treatment": {"y": rng.normal(2 * arm * index), "treatment": arm},
+    }[outcome]
+
+
+@pytest.mark.parametrize("outcome", ["number", "classes", "grades", "counts", "survival", "treatment"])
+def test_sets_of_every_family_survive_a_killed_worker(client, tmp_path, outcome):
+    marker, (X, observed) = str(tmp_path / "killed"), near_copies(outcome)
+
+    class Fatal(distributed.WorkerPlugin):
+        """Kills the first worker to finish a task, which takes that result with it."""
+
+        def transition(self, key, start, finish, **_):
+            if (start, finish) == ("executing", "memory"):
+                with suppress(FileExistsError):
+                    os.mkdir(marker)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    local = paribus.select(X, **observed, rng=0)
+    client.wait_for_workers(2)
+    client.register_plugin(Fatal(), name="fatal")
+    with joblib.parallel_config(backend="dask"):
+        remote = paribus.select(X, **observed, rng=0)
+    assert Path(marker).exists()
+    assert {0, 7} in map(set, remote.sets)
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+    pd.testing.assert_frame_equal(remote.sets_frame(), local.sets_frame())
 
 
 @pytest.mark.parametrize("victims", [1, 2])

@@ -5,6 +5,8 @@ import pytest
 
 from paribus._methods.gcm import residual_products
 from paribus._methods.nuisances import Nuisances
+from paribus._samplers.laws import curve_residuals
+from paribus._samplers.rough import rough_curves
 from paribus.datasets import simulate
 
 
@@ -19,3 +21,11 @@ def test_every_small_pvalue_is_that_of_the_finished_law(design, monkeypatch):
     small = (fast < 0.05) | ((plain < 0.01) & np.isin(np.arange(60), data.support))
     assert small.any()
     assert fast[small] == pytest.approx(plain[small], rel=0.02)
+
+
+def test_rough_curves_are_those_of_the_finished_law():
+    data = simulate("linear", n=2000, p=45, rng=0)
+    sampler, column = Nuisances.of(data.X, data.y, rng=0).sampler, np.array([20])
+    (rough,) = rough_curves(sampler.dictionary, [20], sampler.rough_laws([column]))
+    plain = curve_residuals(sampler.dictionary, column, sampler.laws([column])[0], points=200)
+    assert ((rough - plain).var(1) < 0.02 * plain.var(1)).all()

@@ -1,0 +1,89 @@
+"""Tall tables, whose searches start on pilot rows and whose terms are held in single precision."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import paribus
+from paribus._basis.dictionary import Dictionary, Term
+from paribus._basis.least_squares import LeastSquares
+from paribus._basis.logistic import Logistic
+from paribus._basis.search import Search
+from paribus._basis.shapes import Shapes
+from paribus._data.sampling import Sampling
+from paribus._families.expansion import Expansion
+from paribus._inference.slopes import Adjusted
+
+ROWS = 50_000
+RNG = np.random.default_rng(0)
+DESIGN = (RNG.standard_normal((5, ROWS)) + RNG.standard_normal(ROWS) + 1).astype(np.float32)
+WEIGHTS = RNG.uniform(0, 2, ROWS)
+
+
+def dictionary_of(X):
+    return Dictionary(X, np.zeros(X.shape[1], bool), np.ones(X.shape[1], bool), Sampling.of(np.ones(len(X))))
+
+
+@pytest.mark.parametrize("unit", [1, 1e60, 1e-60])
+def test_least_squares_in_runs_equals_the_plain_formula(unit):
+    target, plain = unit * np.random.default_rng(1).normal(DESIGN[0]), np.vstack([np.ones(ROWS), DESIGN]).T
+    solver = np.linalg.inv(plain.T * WEIGHTS @ plain) @ plain.T * WEIGHTS
+    fit = LeastSquares(DESIGN, WEIGHTS)
+    assert fit.residuals(target) / unit == pytest.approx((target - plain @ (solver @ target)) / unit, abs=1e-4)
+    assert fit.leverage == pytest.approx(np.einsum("ij,ji->i", plain, solver), rel=1e-4)
+
+
+def test_a_logistic_fit_in_single_precision_is_within_a_tenth_of_a_standard_error(monkeypatch):
+    classes = np.eye(3)[np.digitize(np.random.default_rng(1).logistic(DESIGN[0] - DESIGN[1]), [0, 4])]
+    quick = Logistic(DESIGN, classes, WEIGHTS)
+    monkeypatch.setattr("paribus._basis.logistic._SETTLED_IF_TALL", 1e-9)
+    monkeypatch.setattr("paribus._basis.logistic._SLIGHT_INFLUENCE", 0)
+    plain = Logistic(DESIGN.astype(float), classes, WEIGHTS)
+    assert quick.slopes == pytest.approx(plain.slopes, abs=0.2 / np.sqrt(ROWS))
+    assert np.abs(quick.held_out_probabilities() - plain.held_out_probabilities()).max() < 2e-3
+
+
+def test_packed_curves_screen_like_plain_ones():
+    dictionary, probes = dictionary_of(DESIGN.T.astype(float)), np.cos(DESIGN[:2]) / np.float32(np.sqrt(ROWS))
+    plain = Shapes((2, 3, 4), dictionary.ranks, dictionary.coarse, dictionary.can_curve)
+    assert dictionary.shapes.products(probes) == pytest.approx(plain.products(probes), rel=1e-3, abs=0.02)
+    rows = np.arange(0, ROWS, 100)
+    assert np.abs(dictionary.shapes.on(rows).values(1) - plain.values(1)[:, rows]).max() < 0.01
+
+
+def test_dropping_terms_from_an_adjustment_equals_starting_without_them():
+    design, kept, sampling = DESIGN[:, :300].astype(float), np.array([True, False, True, False]), Sampling(np.ones(300))
+    expansion = Expansion.of("", design[0] + design[1], np.cos(9 * design[4]), WEIGHTS[:300], sampling.weights)
+    asked = design[None, 4:], np.zeros((1, 1)), 1
+    quick = Adjusted(expansion, design[:4], sampling).keeping(kept).slopes(*asked)
+    for one, other in zip(quick, Adjusted(expansion, design[:4][kept], sampling).slopes(*asked), strict=True):
+        assert one == pytest.approx(other)
+
+
+def test_all_rows_add_the_terms_that_the_pilot_rows_miss():
+    rng = np.random.default_rng(2)
+    X = rng.standard_normal((100_000, 6))
+    y = rng.normal(X[:, 0] + 0.025 * X[:, 1] + 0.02 * X[:, 2] * X[:, 3])
+    search = Search(dictionary_of(X), np.ones(len(X)))
+    found = search.run(y[None])
+    assert {Term(0), Term(1), Term(2, 0, 3)} <= set(found)
+    assert Term(2, 0, 3) not in search.sketch(y[None])
+
+
+def test_select_agrees_with_a_run_that_takes_no_shortcut(monkeypatch):
+    rng = np.random.default_rng(3)
+    hidden = rng.standard_normal((24_000, 6)) + 0.7 * rng.standard_normal((24_000, 1))
+    X = pd.DataFrame(hidden, columns=list("abcdef")).assign(
+        b=np.exp(hidden[:, 1]), c=np.digitize(hidden[:, 2], [-1, 1]).astype(str), f=hidden[:, 5] > 3.3
+    )
+    y = rng.logistic(hidden[:, 0] + 0.1 * hidden[:, 1] + 1.5 * X.f) > 0
+    X.loc[::9, "a"] = np.nan
+    quick = paribus.select(X, y, fdr=0.01, rng=0)
+    for module in ("runs", "dictionary", "costs", "logistic"):
+        monkeypatch.setattr(f"paribus._basis.{module}.TALL", len(X))
+    plain = paribus.select(X, y, fdr=0.01, rng=0)
+    assert quick.settings["draws"] < plain.settings["draws"]
+    assert quick.selected == plain.selected == ["a", "b", "f"]
+    ours, theirs = quick.to_frame().sort_index(), plain.to_frame().sort_index()
+    for name, low, high in ("estimate", "low", "high"), ("effect", "effect_low", "effect_high"):
+        assert not ((ours[name] - theirs[name]).abs() > (theirs[high] - theirs[low]) / 4).any()
