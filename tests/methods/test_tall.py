@@ -61,7 +61,7 @@ def test_dropping_terms_from_an_adjustment_equals_starting_without_them():
 
 
 def test_all_rows_add_the_terms_that_the_pilot_rows_miss():
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(4)
     X = rng.standard_normal((100_000, 6))
     y = rng.normal(X[:, 0] + 0.025 * X[:, 1] + 0.02 * X[:, 2] * X[:, 3])
     search = Search(dictionary_of(X), np.ones(len(X)))
