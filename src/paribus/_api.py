@@ -163,7 +163,9 @@ def select(
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
     with reporting("Working", progress):
-        nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
+        nuisances = _fitted_to_rows(
+            *common, **observed, strata=strata, time=time, dependence=dependence, prefit=is_prefit(cv)
+        )
         if model is not None:
             found: ImportanceData = _model_importance(
                 nuisances, "select", "robust-cpi", cv, "auto", _IMPORTANCE_DRAWS, features is None
@@ -259,7 +261,9 @@ def importance(
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
     with reporting("Working", progress):
-        nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
+        nuisances = _fitted_to_rows(
+            *common, **observed, strata=strata, time=time, dependence=dependence, prefit=is_prefit(cv)
+        )
         draws = 0 if method == "loco" else n_draws or _IMPORTANCE_DRAWS
         return _model_importance(nuisances, "importance", method, cv, loss, draws, features is None)
 
@@ -348,7 +352,9 @@ def knockoffs(
     common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
     with reporting("Working", progress):
-        nuisances = _fitted_to_rows(*common, **observed, strata=strata, time=time, dependence=dependence)
+        nuisances = _fitted_to_rows(
+            *common, **observed, strata=strata, time=time, dependence=dependence, prefit=is_prefit(cv)
+        )
         nuisances = with_disjoint_groups(nuisances)
         found, fit, assumptions = knockoff_statistics(nuisances, method, sampler, cv, n_draws, n_averaged)
         stand_clear = (found.values > -found.values.min(1, keepdims=True)).mean(0) >= 0.5

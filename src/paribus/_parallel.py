@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import joblib
+import sklearn
 from threadpoolctl import ThreadpoolController
 
 from paribus._errors import InputError
@@ -51,11 +52,14 @@ class Workers:
                 stack.enter_context(warnings.catch_warnings(action="ignore"))
             # Some backends, "multiprocessing" among them, can only return all results at once.
             streams = joblib.parallel.get_active_backend(prefer="threads")[0].supports_return_generator
+            config = sklearn.get_config()  # which is each thread's own
             return_as = "generator" if streams else "list"
             for losses_allowed in reversed(range(_MOST_LOSSES + 1)):
                 run = joblib.Parallel(n_jobs=self.n_jobs, prefer="threads", return_as=return_as)
                 try:
-                    for result in run(joblib.delayed(_call)(function, *task) for task in _sharing(tasks[shown.done :])):
+                    for result in run(
+                        joblib.delayed(_call)(config, function, *task) for task in _sharing(tasks[shown.done :])
+                    ):
                         shown.done += 1
                         yield result
                     break
@@ -98,8 +102,9 @@ def _sharing(tasks: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     return [tuple(shared.get(place, value) for place, value in enumerate(task)) for task in tasks]
 
 
-def _call(function: Callable[..., T], *arguments: Any) -> T:
-    return function(*(each.value if isinstance(each, _Shared) else each for each in arguments))
+def _call(config: dict[str, Any], function: Callable[..., T], *arguments: Any) -> T:
+    with sklearn.config_context(**config):
+        return function(*(each.value if isinstance(each, _Shared) else each for each in arguments))
 
 
 def one_thread(library: str | None = None) -> AbstractContextManager[Any]:

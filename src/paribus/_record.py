@@ -20,6 +20,7 @@ from paribus._inference.means import degrees_of_freedom, mean, std_error, upper_
 from paribus._methods.evidence import Evidence
 from paribus._methods.gaps import informative_gaps
 from paribus._methods.nuisances import Nuisances
+from paribus._methods.seen_rows import seen_rows
 from paribus._methods.sets import SetEvidence
 from paribus._methods.treatment import average_effects, confounding_doubts, overlap_notes
 from paribus._models.crossfit import CrossFit
@@ -73,7 +74,10 @@ def record(
         said += each.notes
     said += [*notes, *nuisances.sampler.notes(problem, (k for each in evidence for k in each.drawn))]
     doubts, missingness = _doubts(nuisances, fit, evidence), informative_gaps(nuisances)
+    seen, perhaps = ([], []) if fit is None else seen_rows(nuisances, fit)
+    doubts += tuple(seen)
     said[:0] = [
+        *perhaps,
         *problem.warnings,
         *(f"The error rate is not promised, because {doubt}. {_IN_DOUBT}" for doubt in doubts),
     ]

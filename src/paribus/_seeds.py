@@ -3,12 +3,14 @@
 import copy
 import secrets
 import zlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 from paribus._errors import InputError
 
@@ -40,10 +42,18 @@ class Seeds:
 
     def clone(self, estimator: Any, stage: str, *keys: int) -> Any:
         """An unfitted copy of the estimator, with a seed wherever the user left one unset."""
-        fresh = clone(estimator)
-        unset = [name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None]
-        if unset:  # a home-made model may lack set_params, or return nothing from it
-            fresh.set_params(**dict.fromkeys(unset, self.integer(stage, *keys)))
+        try:
+            fresh = clone(estimator)
+        except RuntimeError:  # a constructor that copies its arguments, as CatBoost's does its cat_features
+            fresh = copy.deepcopy(estimator)
+        seed = self.integer(stage, *keys)
+        for part in parts_of(fresh, within_frozen=False):
+            own = _own_parameters(part)
+            unset = [name for name, value in own.items() if name.endswith("random_state") and value is None]
+            if unset and hasattr(part, "set_params"):
+                part.set_params(**dict.fromkeys(unset, seed))
+            elif hasattr(part, "split") and is_unseeded(part):
+                part.random_state = seed
         return fresh
 
     def copy(self, splitter: Any, stage: str) -> Any:
@@ -51,3 +61,26 @@ class Seeds:
         seeded = copy.copy(splitter)
         seeded.random_state = self.integer(stage)
         return seeded
+
+
+def parts_of(model: Any, within_frozen: bool = True) -> Iterator[Any]:
+    """The model, and every estimator and splitter among its parameters, at any depth and in any grid of a search."""
+    is_part = any(hasattr(model, name) for name in ("get_params", "split", "predict")) and not isinstance(
+        model, type | str | bytes
+    )
+    if isinstance(model, Mapping | list | tuple):
+        for each in model.values() if isinstance(model, Mapping) else model:
+            yield from parts_of(each, within_frozen)
+    elif is_part and (within_frozen or not isinstance(model, FrozenEstimator)):
+        yield model
+        yield from parts_of(_own_parameters(model), within_frozen)
+
+
+def is_unseeded(splitter: Any) -> bool:
+    return getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True)
+
+
+def _own_parameters(model: Any) -> dict[str, Any]:
+    """A home-made `get_params` may not take `deep`."""
+    parameters = model.get_params() if hasattr(model, "get_params") else {}
+    return {name: value for name, value in parameters.items() if "__" not in name}

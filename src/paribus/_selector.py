@@ -72,7 +72,7 @@ class Selector(SelectorMixin, BaseEstimator):
             validate_data(self, X, y, skip_check_array=True)
         else:
             # The checked y would lose the order of grades.
-            X, _ = validate_data(self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2)
+            X, _ = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite="allow-nan", ensure_min_samples=2)
         options = self.get_params(deep=False)
         seed = options.pop("random_state")
         rng = check_random_state(None) if seed is None else seed
@@ -95,6 +95,6 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags

@@ -85,7 +85,7 @@ def against_lightgbm(n: int) -> str:
     rng = np.random.default_rng(0)
     _select(registry(rng, 30_000))()
     fit = partial(LGBMClassifier(n_jobs=1, verbose=-1).fit, *(table := registry(rng, n)))
-    before, ours, after = map(cpu_seconds, (fit, _select(table), fit))
+    before, ours, after = cpu_seconds(fit), cpu_seconds(_select(table)), cpu_seconds(fit)
     found = f"{ours:.0f} s, {2 * ours / (before + after):.1f} times one LightGBM fit; {peak_gigabytes():.1f} GB"
     return f"registry, n={n:,}: {found}{_on_two_cores(table, ours)}"
 

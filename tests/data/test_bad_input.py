@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
@@ -26,11 +25,10 @@ SHARED = [
     ({"X": X.set_axis(["a", "a", "b"], axis=1)}, "more than one column named 'a'"),
     ({"X": X * 0}, "No column can be tested"),
     ({"X": X.assign(tags=[[1]] * 60)}, "'tags' holds lists"),
-    ({"X": scipy.sparse.csr_array(X)}, "sparse"),
     ({"X": np.broadcast_to(0.0, (60, 100_001))}, "past the limit"),
     ({"X": np.broadcast_to(0.0, (10**7, 11))}, "past the limit"),
     ({"y": np.column_stack([y.abs(), y > 0])}, "two columns.*--event"),
-    ({"y": [f"{day}+" if day % 3 else str(day) for day in rows]}, "censored times.*--event"),
+    ({"y": [f"{day}+" if day % 3 else str(day) for day in rows]}, "censored time.*--event"),
     ({"y": labels, "model": Ridge()}, "Regression needs a numeric outcome"),
     ({"model": LogisticRegression()}, "60 different labels"),
     ({"model": Ridge}, "such as Ridge"),

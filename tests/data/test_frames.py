@@ -16,7 +16,7 @@ CELLS = {
     "Int64": st.integers(-99, 99) | st.none(),
     "bool": st.booleans(),
     "category": st.sampled_from(["a", "b", "=1+1", None]),
-    "string": st.sampled_from(["x", "", "NA", None]),
+    "string": st.sampled_from(["x", "Na", "1.5 mg", None]),
     "datetime64[us]": st.dates(dt.date(1900, 1, 1), dt.date(2100, 1, 1)) | st.none(),
 }
 

@@ -43,7 +43,7 @@ def test_another_encoding_must_be_named(read, encoding):
         (TEXT, {"name": "a.xlsx"}, "not an .xlsx workbook"),
         (TEXT, {"name": "a.parquet"}, "not a Parquet file"),
         (TEXT, {"name": "a.csv.gz"}, "Not a gzipped file"),
-        (gzip.compress(TEXT.encode(), mtime=0)[:-9], {"name": "a.csv.gz"}, "incomplete gzip"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], {"name": "a.csv.gz"}, "incomplete compressed"),
     ],
 )
 def test_a_wrong_file_or_option_is_named(read, content, options, message):

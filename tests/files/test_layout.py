@@ -67,7 +67,6 @@ def test_what_surrounds_the_table_is_left_out_with_a_note(read, text, note):
         (HEADER + BODY + "b,45,2,25\n", "Line 7 has 4 cells where the header has 3"),
         (HEADER + BODY + "b,x,45,\n", "Line 7 has 4 cells"),
         (HEADER + 'a,31,"1.5\n' + BODY, "line 2 opens a quote"),
-        (HEADER + BODY + ",216,8.75\n", "line 7 are the sums of the rows above"),
     ],
 )
 def test_a_broken_layout_is_refused(read, text, message):

@@ -31,13 +31,12 @@ def test_a_classifier_without_tags_is_not_taken_for_a_regressor():
     np.testing.assert_allclose(own.estimate, plain.estimate, atol=1e-9)
 
 
-def test_a_duck_is_a_classifier_by_its_classes_and_needs_them():
+def test_a_duck_is_a_classifier_by_its_classes_or_its_probabilities():
     fitted = LogisticRegression().fit(X, y)
     duck = SimpleNamespace(predict=fitted.predict, classes_=fitted.classes_)
     assert paribus.importance(X, y, model=duck, cv="prefit", rng=0).settings["task"] == "classification"
     duck = SimpleNamespace(predict=fitted.predict, predict_proba=fitted.predict_proba)
-    with pytest.raises(paribus.InputError, match="needs a classes_"):
-        paribus.importance(X, y, model=duck, cv="prefit", rng=0)
+    assert "chances of 1, 2" in " ".join(paribus.importance(X, y, model=duck, cv="prefit", rng=0).notes)
 
 
 def test_a_wrapper_without_fitted_attributes_can_be_prefit():

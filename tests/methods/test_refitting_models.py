@@ -25,7 +25,7 @@ class Plain:
 def test_a_frozen_model_needs_prefit():
     frozen = FrozenEstimator(Ridge().fit(X[:40], y[:40]))
     for model in (frozen, make_pipeline(frozen)):
-        with pytest.raises(paribus.InputError, match="frozen model"):
+        with pytest.raises(paribus.InputError, match="frozen Ridge"):
             paribus.select(X[40:], y[40:], model=model)
     assert 0 in paribus.select(X[40:], y[40:], model=frozen, cv="prefit", rng=0).selected
 

@@ -279,13 +279,16 @@ class Dictionary:
         weights, missing = self.sampling.weights, np.isnan(raw)
         total = weights.sum() - missing @ weights if missing.any() else weights.sum()
         centred = np.where(missing, 0.0, raw)
+        # A power of two changes no digit, and keeps the squares of any unit within the range of a float.
+        unit = np.ldexp(1.0, np.frexp(np.maximum(centred.max(1), -centred.min(1)))[1] - 1)
+        centred /= unit[:, None]
         centre = centred @ weights / total
         centred -= centre[:, None]
         centred[missing] = 0
         spread = np.sqrt((centred * centred) @ weights / weights.sum())
         spread[spread == 0] = 1
         centred /= spread[:, None]
-        return centred, centre, spread
+        return centred, centre * unit, spread * unit
 
     def _common_levels(self, column: int) -> Floats:
         codes = self.values[:, column]

@@ -25,7 +25,7 @@ def main() -> None:
 def select(**flags: Any) -> None:
     """Find the variables that matter, given all the others.
 
-    FILE is a CSV, TSV, Excel or Parquet table with a header row.
+    FILE is a table with a header: CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R.
     """
     run_on_file("select", flags)
 
@@ -44,7 +44,7 @@ def select(**flags: Any) -> None:
 def importance(method: str, draws: int | None, **flags: Any) -> None:
     """Estimate how much each variable matters.
 
-    FILE is a CSV, TSV, Excel or Parquet table with a header row.
+    FILE is a table with a header: CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R.
     """
     run_on_file("importance", flags, method=method, n_draws=draws)
 
@@ -60,7 +60,7 @@ def importance(method: str, draws: int | None, **flags: Any) -> None:
 def knockoffs(method: str, sampler: str | None, draws: int | None, **flags: Any) -> None:
     """Select variables by the knockoff threshold.
 
-    FILE is a CSV, TSV, Excel or Parquet table with a header row.
+    FILE is a table with a header: CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R.
     """
     run_on_file("knockoffs", flags, method=method, sampler=sampler, n_draws=draws)
 

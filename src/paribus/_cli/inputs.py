@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from paribus._cli.header import Header
+from paribus._cli.joining import joined
 from paribus._data.files import read_file
 from paribus._data.frames import ordered_series, read_vector
 from paribus._data.levels import Coded
@@ -24,8 +25,14 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     if flags["features"] and flags["groups"]:
         raise InputError("Give either --features or --groups, not both.")
     spelling = {"decimal": flags["decimal"], "encoding": flags["encoding"]}
-    frame, notes = read_file(flags["file"], sheet=flags["sheet"], as_text=partial(_unread, flags), **spelling)
+    if (flags["join"] is None) != (flags["on"] is None):
+        raise InputError("--join and --on go together: the second file, and the column that names the rows.")
+    reading = {"sheet": flags["sheet"], "transpose": flags["transpose"], "key": flags["on"], "target": flags["target"]}
+    frame, notes = read_file(flags["file"], as_text=partial(_unread, flags), **reading, **spelling)
     notes[-1:] = [f"{note} {_IF_MISREAD}" for note in notes[-1:]]
+    if flags["join"] is not None:
+        frame, flags, more = _with_second_file(frame, flags, spelling)
+        notes += more
     header = Header(frame.columns)
     flags = _respelled(flags, header)
     roles = _roles(flags)
@@ -49,6 +56,36 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         table, more = _read_second(flags["unlabeled"], as_text=lambda names: roles, **spelling)
         data["unlabeled"], notes = table.drop(columns=list(roles), errors="ignore"), notes + more
     return data, notes + header.notes()
+
+
+def _with_second_file(
+    main: Any, flags: Mapping[str, Any], spelling: Mapping[str, Any]
+) -> tuple[Any, Mapping[str, Any], list[str]]:
+    """The joined table, the flags with a role for its key, and notes."""
+    second, notes = _read_second(flags["join"], as_text=partial(_unread, flags), key=flags["on"], **spelling)
+    keys, names = (
+        [Header(each.columns).find(flags["on"]) for each in (main, second)],
+        (flags["file"].name, flags["join"].name),
+    )
+    if keys[1] not in second.columns:
+        raise unknown_column(f"--on column for {names[1]!r}", keys[1], list(second.columns))
+    if 2 * main.columns.isin(second[keys[1]].astype(str)).sum() > min(len(second), len(main.columns)):
+        raise InputError(f"The columns of {names[0]!r} are the rows of {names[1]!r}; pass --transpose.")
+    if keys[0] not in main.columns:
+        raise unknown_column("--on column", keys[0], list(main.columns))
+    dropped = [
+        name
+        for typed in flags["drop"]
+        for name in Header(second.columns).matches(typed)
+        if name in main.columns and name != keys[1]
+    ]
+    frame, more = joined(main, second.drop(columns=dropped), (keys[0], keys[1]), names)
+    if keys[0] in _roles(_respelled(flags, Header(frame.columns))):
+        return frame, flags, notes + more
+    if flags["cluster"] is None and frame[keys[0]].duplicated().any():
+        more.append(f"Rows with the same {keys[0]!r} share what was joined, so they were taken as clusters.")
+        return frame, {**flags, "cluster": keys[0]}, notes + more
+    return frame.drop(columns=keys[0]), flags, notes + more
 
 
 def _in_order(outcome: Any, typed: str) -> Any:
@@ -86,7 +123,8 @@ def _roles(flags: Mapping[str, Any]) -> dict[str, str]:
 
 def _unread(flags: Mapping[str, Any], names: Collection[str]) -> list[str]:
     roles = _roles(_respelled(flags, Header(names)))
-    return [name for name, role in roles.items() if role in ("--drop", "--cluster", "--strata")]
+    key = [] if flags["on"] is None else Header(names).matches(flags["on"])
+    return [*key, *(name for name, role in roles.items() if role in ("--drop", "--cluster", "--strata"))]
 
 
 def _read_second(path: Path, **how: Any) -> tuple[Any, list[str]]:

@@ -64,7 +64,10 @@ table = together(
         default="auto",
         help="The kind of outcome.",
     ),
-    click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
+    click.option("--transpose", is_flag=True, help="FILE has a row for each variable, and a column for each sample."),
+    click.option("--join", type=PATH, metavar="FILE", help="Add the columns of this file, such as the outcome."),
+    click.option("--on", type=column, metavar="COL", help="For --join: the column that names the rows."),
+    click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook, or the table of an R workspace."),
     click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it in doubt."),
     click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.  [default: utf-8]"),
 )

@@ -26,7 +26,7 @@ _DIABETES_NAMES = _BLOOD_TESTS | {"s6": "glucose", "bp": "blood pressure"}
 
 def run_on_file(procedure: str, flags: Flags, **choices: Any) -> None:
     rule = Rule.of(**_rates(flags))
-    destinations = Destinations.checked(flags, [flags["file"], flags["groups"], flags["unlabeled"]])
+    destinations = Destinations.checked(flags, [flags["file"], flags["groups"], flags["unlabeled"], flags["join"]])
     if flags["jobs"] == 0:
         raise InputError("--jobs must be a number of threads, or -1 for one a core, not 0.")
     choices["dependence"] = flags["dependence"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paribus._data.frames import Vector
+from paribus._data.encoding import Vector
 from paribus._types import Floats
 
 FEW_OUTCOMES = 10

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from paribus._data.frames import Table, Vector, read_aligned
+from paribus._data.encoding import Vector
+from paribus._data.frames import Inputs, Table
 from paribus._data.levels import FEW_OUTCOMES, Coded, is_yes_or_no
 from paribus._data.sampling import evenly
 from paribus._errors import InputError, listing
 from paribus._types import Bools, Floats, Ints
 
 _CENSORED_TIME = re.compile(r"\s*\d+([.,]\d+)?\s*\+?\s*")
+_MOST_DIGITS = 70  # a standard error of importance needs the fourth power
 _ROUNDING = 0.005  # of the largest value, as when days are given in years to one decimal
 _PASS_EVENT = "pass the times as y, and whether each ended in the event as event (--event)"
 
@@ -47,7 +49,7 @@ class Response(Vector):
 
 
 def read_response(
-    y: Any, X: Any, table: Table, event: Any = None, event_code: Any = None, exposure: Any = None, treatment: Any = None
+    y: Any, inputs: Inputs, event: Any = None, event_code: Any = None, exposure: Any = None, treatment: Any = None
 ) -> Response:
     if y is None:
         raise InputError("y is missing: pass the outcome, one value for each row.")
@@ -56,11 +58,11 @@ def read_response(
         raise InputError("Give event for a censored time, or exposure for a count, but not both.")
     if event is None and event_code is not None:
         raise InputError("event_code (--event-code) names one value of event (--event), which was not given.")
-    vector = read_aligned(y, "y", X, table, "The outcome")
+    vector = inputs.vector(y, "y", "The outcome")
     _check_outcome(vector, is_time=event is not None)
 
     def companion(values: Any, role: str) -> Vector:
-        read = read_aligned(values, role, X, table)
+        read = inputs.vector(values, role)
         if np.isnan(read.values).all():
             raise InputError(f"The {role} is missing in every row.")
         return read
@@ -75,7 +77,7 @@ def read_response(
         exposure=None if exposure is None else _checked_exposure(companion(exposure, "exposure"), vector),
         treatment=None if treatment is None else _read_treatment(companion(treatment, "treatment")),
     )
-    _refuse_copies(response, table)
+    _refuse_copies(response, inputs.table)
     return response
 
 
@@ -100,6 +102,8 @@ def _check_outcome(vector: Vector, is_time: bool) -> None:
         raise InputError(f"The outcome is a date or a time span; {advice}.")
     if np.isinf(vector.values).any():
         raise InputError(f"The outcome is infinite in row {np.isinf(vector.values).argmax() + 1}.")
+    if (size := np.nanmax(np.abs(vector.values), initial=0)) and abs(np.log10(size)) > _MOST_DIGITS:
+        raise InputError(f"The outcome is on a scale of {size:.0e}, so its variance cannot be held; change its units.")
     labels = [] if vector.levels is None else [str(label) for label in vector.levels]
     # A few labels such as 0, 1, 2+ are classes, not times.
     if len(labels) > FEW_OUTCOMES and all(map(_CENSORED_TIME.fullmatch, labels)) and "+" in "".join(labels):

@@ -10,13 +10,15 @@ import numpy as np
 from paribus._data.assignment import assigning_columns
 from paribus._data.censoring import censoring_notes
 from paribus._data.copies import copied_rows
+from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
-from paribus._data.frames import Table, Vector, is_frame, read_aligned, read_table
+from paribus._data.frames import Inputs, Table, is_frame, read_table
 from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
 from paribus._data.outcome import Response, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
 from paribus._data.screening import Screening, row_numbers, screen_columns
 from paribus._data.shared import Shared
+from paribus._data.summaries import refuse_summary_rows
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
 from paribus._progress import step
 from paribus._types import Bools, Floats, Ints
@@ -87,17 +89,20 @@ def prepare(
 ) -> Problem:
     """`left_out` holds more rows to drop, as in `Response.unusable`. `companions` go to `read_response`."""
     check_choice("dependence", dependence, DEPENDENCE)
-    table = read_table(X)
+    table = (inputs := Inputs(X)).table
     if not table.names:
         raise InputError("X has no columns.")
     _check_finite(table, "Column")
-    target = read_response(y, X, table, **companions)
-    weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, X, table)
-    labels = None if clusters is None else _read_labels(clusters, "clusters", "cluster", X, table)
-    stratum = None if strata is None else _read_labels(strata, "strata", "stratum", X, table)
-    moments = None if time is None else _read_time(time, X, table)
+    target = read_response(y, inputs, **companions)
+    weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, inputs)
+    labels = None if clusters is None else _read_labels(clusters, "clusters", "cluster", inputs)
+    stratum = None if strata is None else _read_labels(strata, "strata", "stratum", inputs)
+    moments = None if time is None else _read_time(time, inputs)
 
-    notes = []
+    numeric = np.setdiff1d(np.arange(len(table.names)), [*table.levels, *table.dates]).astype(int)
+    refuse_summary_rows(table.values, numeric, target.values if target.levels is None else None)
+
+    notes = inputs.notes.sentences()
     if labels is not None and stratum is not None:
         if (nested := crossed(labels, stratum)).max() >= len(np.unique(labels)):
             notes.append(
@@ -206,8 +211,8 @@ def _check_finite(table: Table, what: str) -> None:
         )
 
 
-def _read_weights(sample_weight: Any, X: Any, table: Table) -> Floats:
-    vector = read_aligned(sample_weight, "sample_weight", X, table)
+def _read_weights(sample_weight: Any, inputs: Inputs) -> Floats:
+    vector = inputs.vector(sample_weight, "sample_weight")
     if vector.levels is not None or vector.is_date:
         raise InputError("The weights must be numbers.")
     for fault, rows in (("missing or infinite", ~np.isfinite(vector.values)), ("negative", vector.values < 0)):
@@ -216,15 +221,15 @@ def _read_weights(sample_weight: Any, X: Any, table: Table) -> Floats:
     return vector.values
 
 
-def _read_labels(source: Any, what: str, noun: str, X: Any, table: Table) -> Floats:
-    labels = read_aligned(source, what, X, table, as_labels=True).values
+def _read_labels(source: Any, what: str, noun: str, inputs: Inputs) -> Floats:
+    labels = inputs.vector(source, what, as_labels=True).values
     if np.isnan(labels).any():
         raise InputError(f"Row {np.isnan(labels).argmax() + 1} has no {noun}; every row needs one.")
     return labels
 
 
-def _read_time(time: Any, X: Any, table: Table) -> Vector:
-    vector = read_aligned(time, "time", X, table)
+def _read_time(time: Any, inputs: Inputs) -> Vector:
+    vector = inputs.vector(time, "time")
     if vector.levels is not None:
         raise InputError(f"The times must be numbers or dates, not labels such as {listing(vector.levels[:1])}.")
     if not (known := np.isfinite(vector.values)).all():

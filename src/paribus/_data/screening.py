@@ -1,27 +1,26 @@
 """Finding the columns that cannot be treated as ordinary variables."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from paribus._data.cells.identifiers import (
+    FEWEST_IDENTIFIERS,
+    MANY_LEVELS,
+    are_row_numbers,
+    are_too_many,
+    is_identifier_name,
+)
 from paribus._data.frames import Table
-from paribus._data.limits import MOST_LEVELS
 from paribus._errors import listing
 from paribus._types import Bools, Floats, Ints
 
 FEWEST_DIFFERENT_ROWS = 5  # no test of fewer reaches a useful level
 
-# Not every name that ends in "index": a body mass index is a measurement.
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(p?id(no|nr|num)?|uid|uuid|rowid|row)|(row)?[\W_]?index|id[\W_].*|unnamed: 0"
-    r"|(patient|subject|participant|person|sample|record|case)[\W_]?(id|no|nr|num|number|index)?)|.*[a-z](ID|Id)"
-)
-_FEWEST_IDENTIFIERS = 10  # fewer different values are a grouping
+_YEAR_9999 = 2_932_532  # in days since 1970
 _HEAD_ROWS = 20  # enough to rule out most columns as row numbers
-_MANY_LEVELS = 50  # more labels usually name patients or sites
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def screen_columns(table: Table, requested: Collection[int], trusts_rows: bool) 
             same[_fingerprint(column, observed, ordered, j in table.levels)].append(j)
             if len(observed) - counts.max() < FEWEST_DIFFERENT_ROWS:
                 almost_constant.append(j)
-            if j in table.levels and len(counts) > _MANY_LEVELS:
+            if j in table.levels and len(counts) > MANY_LEVELS:
                 repeating.append(j)
             if len(observed) < len(column):
                 incomplete.append(j)
@@ -76,6 +75,9 @@ def screen_columns(table: Table, requested: Collection[int], trusts_rows: bool) 
         "To test them, put them in a group (--groups).": almost_constant,
         "Dates and time spans were read as numbers of days: {}. For a season or a weekday, add it as a column.": [
             j for j in sorted(table.dates) if active[j]
+        ],
+        'These have dates in the year 9999, which were read as dates: {}. If that means "no end", empty those cells.': [
+            j for j in sorted(table.dates) if active[j] and np.nanmax(table.values[:, j]) >= _YEAR_9999
         ],
         "Rows with missing cells were kept; these columns are tested where they are observed: {}. Do not fill the "
         "gaps yourself; drop a column that is mostly missing.": incomplete,
@@ -95,15 +97,13 @@ def row_numbers(table: Table) -> set[int]:
 
 
 def _is_identifier(table: Table, j: int, ordered: Floats, distinct: int) -> bool:
-    if j in table.dates or distinct < _FEWEST_IDENTIFIERS:
+    if j in table.dates or distinct < FEWEST_IDENTIFIERS:
         return False
-    named = _IDENTIFIER_NAME.fullmatch(str(table.names[j])) is not None
     if j in table.levels:
-        return named or distinct > len(ordered) / 2 or distinct > np.clip(len(ordered) / 4, _MANY_LEVELS, MOST_LEVELS)
+        return is_identifier_name(table.names[j]) or are_too_many(distinct, len(ordered))
     if ordered[0] % 1 or (ordered % 1).any():
         return False
-    # Row numbers run in order; the same numbers in any other order may be ranks.
-    return named or bool((np.diff(table.values[:, j]) == 1).all())
+    return is_identifier_name(table.names[j]) or are_row_numbers(table.names[j], table.values[:, j], distinct)
 
 
 def _fingerprint(column: Floats, observed: Floats, ordered: Floats, is_categorical: bool) -> int:

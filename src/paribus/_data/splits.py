@@ -9,7 +9,7 @@ import numpy as np
 
 from paribus._data.problem import Problem
 from paribus._errors import InputError, check_fraction
-from paribus._seeds import Seeds
+from paribus._seeds import Seeds, is_unseeded
 from paribus._types import Floats, Ints
 
 _FEWEST_TEST_UNITS = 5  # a variance from fewer means nothing
@@ -47,6 +47,10 @@ def draw_splits(cv: Any, problem: Problem, strata: Floats | None, seeds: Seeds, 
         splits = [Split(rows[~held_out], rows[held_out])]
     elif isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise InputError(f"cv must be a number, a splitter, (train, test) index pairs or 'prefit', not {cv!r}.")
+    elif hasattr(cv, "test_fold"):  # a PredefinedSplit, which counts the user's rows
+        if len(cv.test_fold) != len(problem.kept):
+            raise InputError(f"The predefined split has {len(cv.test_fold)} rows, but X has {len(problem.kept)}.")
+        splits = [_from_pair(pair, problem) for pair in cv.split()]
     elif hasattr(cv, "split"):
         splits = _from_splitter(cv, problem, strata, seeds)
     else:
@@ -68,7 +72,7 @@ def _deal(problem: Problem, strata: Floats | None, rng: np.random.Generator) -> 
 
 
 def _from_splitter(splitter: Any, problem: Problem, strata: Floats | None, seeds: Seeds) -> list[Split]:
-    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+    if is_unseeded(splitter):
         splitter = seeds.copy(splitter, "splitter")
     # Splitters that take no groups warn when given some.
     takes_groups = not hasattr(splitter, "get_metadata_routing") or splitter.get_metadata_routing().consumes(

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier, is_regressor
 
 from paribus._data.outcome import Response
 from paribus._errors import InputError, check_choice
 from paribus._families import FAMILIES, family_of, tasks
+from paribus._families.estimators import classifies
 from paribus._families.family import Family
 from paribus._families.treatment import Treatment
 
@@ -19,11 +19,11 @@ def read_outcome(response: Response, task: str, model: Any) -> Family:
     for role, needed in _NEEDED_TASKS.items():
         if role in response.companions and task not in ("auto", needed):
             raise InputError(f"With {role}, the task is {needed!r}, and not {task!r}.")
-        if role in response.companions and model is not None and _classifies(model):
+        if role in response.companions and model is not None and classifies(model):
             raise InputError(f"With {role}, the task is {needed!r}, but the model is a classifier.")
     if response.treatment is None:
         return _family(response, task, model)
-    if model is not None and _classifies(model):
+    if model is not None and classifies(model):
         raise InputError("With a treatment, the model predicts each row's effect, so it must be a regressor.")
     if type(model).__module__.startswith("sksurv"):
         raise InputError("With a treatment, the model predicts each row's effect, so it must be a plain regressor.")
@@ -35,7 +35,7 @@ def _family(response: Response, task: str, model: Any) -> Family:
         only = response.values[:1] if response.levels is None else response.levels[response.values[:1].astype(int)]
         advice = "so nothing can explain it" if response.event is None else "so pass the event itself as the outcome"
         raise InputError(f"The outcome has only one class or value, {only.tolist()[0]!r}, {advice}.")
-    suited = [each for each in FAMILIES if model is None or family_of(each).takes_classifiers == _classifies(model)]
+    suited = [each for each in FAMILIES if model is None or family_of(each).takes_classifiers == classifies(model)]
     fallback = suited[-1]  # whose own check then names what is wrong
     if task not in ("auto", *suited):
         raise InputError(f"The task is {task!r}, but the model is one for {fallback}.")
@@ -43,12 +43,3 @@ def _family(response: Response, task: str, model: Any) -> Family:
     if task == "auto":
         task = next((each for each in suited if family_of(each).claims(response)), fallback)
     return family_of(task).read(response, is_guess)
-
-
-def _classifies(model: Any) -> bool:
-    if isinstance(model, type) or not hasattr(model, "predict"):
-        raise InputError(f"model must be a scikit-learn-compatible estimator, such as Ridge(), not {model!r}.")
-    if isinstance(model, BaseEstimator) and (is_classifier(model) or is_regressor(model)):
-        return bool(is_classifier(model))
-    # Also class Mine(BaseEstimator, ClassifierMixin), whose order of bases loses the tags.
-    return isinstance(model, ClassifierMixin) or hasattr(model, "predict_proba") or hasattr(model, "classes_")

@@ -170,6 +170,8 @@ class Classes(Family):
         return logistic_lasso(design, self.matrix, weights, seed)
 
     def named_loss(self, name: str, has_probabilities: bool) -> Loss:
+        if name == "absolute" and len(self.labels) == 2:
+            return Loss("absolute", _absolute)
         if name == "absolute":
             raise InputError("The loss 'absolute' needs a numeric outcome; for classes use 'brier' or 'log_loss'.")
         if not has_probabilities and name != "auto":
@@ -185,12 +187,12 @@ class Classes(Family):
         return self.labels[target.argmax(1)], predicted[:, order[1] if len(order) == 2 else order]
 
     def target_for(self, model: Any, train: Ints) -> np.ndarray:
-        return np.array(self._labels_for(model, train)[self.values[train].astype(int)].tolist())
+        return np.array(self.labels[self.values[train].astype(int)].tolist())
 
-    def output_order(self, model: Any, train: Ints) -> Floats | None:
-        if not hasattr(model, "classes_"):
+    def output_order(self, classes: np.ndarray | None, train: Ints) -> Floats | None:
+        if classes is None:
             raise InputError("The classifier needs a classes_ attribute: its labels, in the order of predict_proba.")
-        known, labels = np.asarray(model.classes_).tolist(), self._labels_for(model, train).tolist()
+        known, labels = classes.tolist(), self.labels.tolist()
         order = np.array([[theirs == ours for ours in labels] for theirs in known], dtype=float)
         if not order.any() or not (len(train) or order.any(0).all()):
             unknown = [label for label in labels if label not in known]
@@ -204,16 +206,6 @@ class Classes(Family):
         """The reference first."""
         return list(self.order) or baseline_first(self.labels.tolist())
 
-    def _labels_for(self, model: Any, train: Ints) -> np.ndarray:
-        """Some libraries take only 0, 1, 2...; and so numbered, results do not depend on the spelling."""
-        if not len(train) or any(
-            name.endswith("class_weight") and isinstance(value, dict) for name, value in model.get_params().items()
-        ):
-            return self.labels
-        labels, seen = np.full(len(self.labels), -1), np.unique(self.values[train]).astype(int)
-        labels[seen] = np.arange(len(seen))
-        return labels
-
     def _present(self, weights: Floats) -> Floats:
         """A fold's training rows may lack a rare class."""
         matrix = self.matrix
@@ -222,3 +214,7 @@ class Classes(Family):
 
 def _log_loss(target: Floats, predicted: Floats) -> Floats:
     return -np.log((predicted * target).sum(-1).clip(1e-12))
+
+
+def _absolute(target: Floats, predicted: Floats) -> Floats:
+    return np.abs(predicted[..., 1] - target[..., 1])

@@ -258,8 +258,8 @@ class Family(ABC):
         """The fitted model, or a wrapper with `predict_outputs`. `native()` gives these `rows` as it takes them."""
         return model
 
-    def output_order(self, model: Any, train: Ints) -> Floats | None:
-        """The 0/1 matrix from a fitted model's outputs to those of `matrix`; None where nothing needs to move.
+    def output_order(self, classes: np.ndarray | None, train: Ints) -> Floats | None:
+        """The 0/1 matrix from the outputs of a model with these `classes` to those of `matrix`; None if none moves.
 
         `train` is empty for a model that came fitted.
         """

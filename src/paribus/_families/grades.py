@@ -119,8 +119,8 @@ class Grades(ScoredFamily):
     def target_for(self, model: Any, train: Ints) -> np.ndarray:
         return self.classes.target_for(model, train)
 
-    def output_order(self, model: Any, train: Ints) -> Floats:
-        order = self.classes.output_order(model, train)
+    def output_order(self, classes: np.ndarray | None, train: Ints) -> Floats:
+        order = self.classes.output_order(classes, train)
         return self._above if order is None else order @ self._above
 
     @property

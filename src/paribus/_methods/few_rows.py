@@ -50,7 +50,8 @@ def few_row_pvalue(columns: Ints, law: Law, remainder: Remainder, noise: Noise) 
     if pvalue < WORTH_A_TAIL:
         # Under the null, the column's large values fall on each row as often as its law says.
         drawn = law.quadrature(max(QUADRATURE_POINTS, _QUADRATURE_CELLS // rows))[:, :rows, 0]
-        pvalue = max(pvalue, resampled_pvalue(factors, left, np.nan_to_num(drawn.var(0)) + 1e-300, total))
+        unit = noise.dictionary.units(noise.dictionary.slots_of(columns[:1]))[0]
+        pvalue = max(pvalue, resampled_pvalue(factors, left, np.nan_to_num((drawn / unit).var(0)) + 1e-300, total))
     if len(own) == len(columns):
         return pvalue
     # A skewed column's normal score has light tails, and may be the scale on which it acts.

@@ -18,6 +18,7 @@ from paribus._families.losses import LossChoice
 from paribus._methods.noise import Noise
 from paribus._models.builtin import BuiltinLearner
 from paribus._models.crossfit import CrossFit, cross_fit
+from paribus._models.prefit import as_estimator
 from paribus._models.protocol import Learner
 from paribus._models.regression import OutcomeRegression
 from paribus._models.user import UserLearner
@@ -56,12 +57,14 @@ class Nuisances:
         n_jobs: int | None = None,
         *,
         seeds: Seeds | None = None,
+        prefit: bool = False,
         **structure: Any,
     ) -> "Nuisances":
         """`structure` holds the other keywords of `prepare`. `seeds` are those that `rng` gave an earlier start."""
         seeds, workers = seeds or Seeds.of(rng), Workers(n_jobs)
         rows = {"clusters": clusters, "sample_weight": sample_weight, "unlabeled": unlabeled, **structure}
         problem = prepare(X, y, features=features, **rows)
+        model = as_estimator(model, problem, task) if prefit else model
         outcome, fitted = read_outcome(problem.response, task, model), Sampler(sampler, problem, seeds, workers)
         if isinstance(features, str):
             problem = with_groups(problem, fitted.dictionary)

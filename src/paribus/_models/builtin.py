@@ -20,12 +20,14 @@ class BuiltinLearner:
     """The dictionary never sees the outcome, so all folds share it; a fold's test rows just get weight 0."""
 
     name = "built-in"
-    gives_probabilities = True
     notes: tuple[str, ...] = ()
 
     def __init__(self, dictionary: Dictionary, outcome: Family, seeds: Seeds) -> None:
         self.dictionary, self.values = dictionary, dictionary.values
         self._outcome, self._seeds = outcome, seeds
+
+    def gives_probabilities(self, models: Sequence[object]) -> bool:
+        return True
 
     def fit(self, split: Split, fold: int, draws: int, without: Sequence[int] | Ints = ()) -> "BuiltinModel":
         dictionary, outcome = self.dictionary, self._outcome

@@ -93,7 +93,7 @@ def cross_fit(
     sampling: Sampling,
     workers: Workers,
 ) -> CrossFit:
-    chosen = outcome.loss(loss, learner.gives_probabilities)
+    outcome.loss(loss)  # a wrong one is refused before the fits
     tasks = [(learner, split, fold, draws * len(splits)) for fold, split in enumerate(splits)]
     try:
         models = workers.map("Fitting the model", type(learner).fit, tasks)
@@ -101,6 +101,7 @@ def cross_fit(
         if not isinstance(learner, UserLearner) or (encoded := learner.encoded()) is None:
             raise
         return cross_fit(encoded, splits, outcome, loss, draws, sampling, workers)
+    chosen = outcome.loss(loss, learner.gives_probabilities(models))
     return CrossFit(learner, splits, models, outcome.matrix, chosen, draws, sampling)
 
 

@@ -12,8 +12,9 @@ class Learner(Protocol):
     name: str
     values: Floats
     """The table as this model reads it."""
-    gives_probabilities: bool
     notes: tuple[str, ...]
+
+    def gives_probabilities(self, models: Sequence[Predictor]) -> bool: ...
 
     def fit(self, split: Split, fold: int, draws: int, without: Sequence[int] | Ints = ()) -> Predictor:
         """Fit on the training rows, blind to the columns `without`, for predictions of `Family.matrix`.

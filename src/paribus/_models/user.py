@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from paribus._data.frames import Table
 from paribus._data.problem import Problem
 from paribus._data.splits import Split
 from paribus._errors import InputError, first_line
+from paribus._families.estimators import classes_of
 from paribus._families.family import Family
+from paribus._models.parts import keyword_for, narrow_splits, needs_pandas, refuse_frozen
 from paribus._models.prediction.choose import predictor_for
 from paribus._models.prediction.protocol import BoundPredictor, Predictor
-from paribus._seeds import Seeds
+from paribus._models.prefit import Bare, in_own_order
+from paribus._seeds import Seeds, parts_of
 from paribus._types import Bools, Floats, Ints
 
 _ENCODED = (
@@ -32,6 +34,10 @@ _ENCODED = (
 _REFITTED = (
     "The model was already fitted, so a copy was refitted on each fold; to use it as it is, pass cv='prefit' with "
     "rows it has not seen."
+)
+_RESAMPLED = (
+    "The model takes no weights, so it was fitted on rows resampled by their weights. One that takes sample_weight is "
+    "more precise."
 )
 _GAPS_FILLED = "The model was given each missing number as its mean given the other columns, so it needs no imputer."
 _GAPS_LEFT = (
@@ -48,18 +54,17 @@ class UserLearner:
     ) -> None:
         self.name = " ".join(repr(model).split())
         self.values = problem.table.values
-        self.gives_probabilities = hasattr(model, "predict_proba")
-        self.notes: tuple[str, ...] = ()
+        self.notes: tuple[str, ...] = (model.note,) if isinstance(model, Bare) else ()
         self._model, self._problem, self._outcome, self._seeds, self._prefit = model, problem, outcome, seeds, prefit
-        self._table = problem.table
-        if prefit and not (_is_fitted(model, default=True) or _predicts(model, problem.table)):
+        self._table = table = problem.table
+        if table.source is not None and table.source.is_arrow and table.source.cells and needs_pandas(model):
+            self._table = replace(table, source=table.source.in_pandas())
+        if prefit and not (_is_fitted(model, default=True) or _predicts(model, self._table)):
             raise InputError("cv='prefit' needs a fitted model; fit it on other rows first, or leave cv as it is.")
         if not prefit and not (hasattr(model, "fit") and hasattr(model, "get_params")):
             raise InputError("The model needs fit and get_params to be refitted; if it is fitted, pass cv='prefit'.")
-        if not prefit and isinstance(model[-1] if isinstance(model, Pipeline) else model, FrozenEstimator):
-            raise InputError("A frozen model cannot be refitted; pass cv='prefit' with rows it has not seen.")
-        if not prefit and _crashes_on(model, problem.table):
-            raise InputError("LightGBM cannot read a polars frame with categorical columns; pass X.to_pandas().")
+        if not prefit:
+            refuse_frozen(seeds.clone(model, "model"))
         if not prefit and _is_fitted(model, default=False):
             self.notes += (_REFITTED,)
         if completed is not None:
@@ -69,12 +74,20 @@ class UserLearner:
                 self.values = _legal_flags(completed, self._table)
                 self._table = replace(self._table, values=self.values)
 
+    def refitting(self) -> "UserLearner":
+        """For a model that came fitted, a learner of fresh copies."""
+        return UserLearner(self._model, self._problem, self._outcome, None, self._seeds, prefit=False)
+
+    def gives_probabilities(self, models: Sequence[Predictor]) -> bool:
+        """A stack or a search can tell only once it is fitted."""
+        return all(isinstance(model, _Adapted) and model.gives_probabilities for model in models)
+
     def encoded(self) -> "UserLearner | None":
         """A learner that gives the model numbers alone, if that could help."""
         # Encoding drops the names and moves the columns: a model that picks its own would fail again, or pick others.
-        if self._prefit or any(isinstance(part, ColumnTransformer) for part in self._model.get_params().values()):
+        if self._prefit or any(isinstance(part, ColumnTransformer) for part in parts_of(self._model)):
             return None
-        if not (self._table.levels or self._table.dates or np.isnan(self.values).any()):
+        if not (self._table.levels or self._table.dates or self._table.texts or np.isnan(self.values).any()):
             return None
         problem, learner = self._problem, copy.copy(self)
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
@@ -92,40 +105,59 @@ class UserLearner:
         rows = replace(self._table, values=_blanked(self._table.values[split.test], blanks))
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                model, notes = self._fitted(split.train, fold, blanks)
+                model, classes, notes = self._fitted(split.train, fold, blanks)
                 known = split.train if len(split.train) else split.test
                 adapted = self._outcome.adapted(model, partial(self._native, known, blanks), known)
                 predictor = predictor_for(adapted, rows, draws=draws, rng=self._seeds.stream("self-check", fold))
                 predictor.bind(rows.values[:2])
-            except InputError:
+            except (InputError, MemoryError):
                 raise
-            except (ValueError, TypeError) as error:
+            except Exception as error:  # each library has errors of its own
                 raise ModelError(f"The model failed on this table: {first_line(error)}") from error
         notes += [
             f"The model warned: {kind}. Fit it yourself once to see why."
             for kind in sorted({each.category.__name__ for each in caught})
         ]
-        return _Adapted(predictor, self._outcome.output_order(model, split.train), blanks, (*notes, *predictor.notes))
+        order = self._outcome.output_order(classes, split.train)
+        return _Adapted(predictor, order, blanks, (*notes, *predictor.notes), hasattr(model, "predict_proba"))
 
     def _native(self, rows: Ints, blanks: dict[int, float]) -> Any:
         return self._table.to_native(_blanked(self.values[rows], blanks))
 
-    def _fitted(self, train: Ints, fold: int, blanks: dict[int, float]) -> tuple[Any, list[str]]:
+    def _fitted(self, train: Ints, fold: int, blanks: dict[int, float]) -> tuple[Any, np.ndarray | None, list[str]]:
+        """With the outcome's label for each of its classes, and notes."""
         if self._prefit:
-            return self._model, []
-        model = self._seeds.clone(self._model, "model", fold)
-        weights = self._outcome.weights_for(self._problem.sampling.weights)
-        target, keywords, notes = self._outcome.target_for(model, train), {}, []
-        if np.ptp(weights) and (keyword := _weight_keyword(model)):
+            return in_own_order(self._model, self._table), classes_of(self._model), []
+        model, sampling = self._seeds.clone(self._model, "model", fold), self._problem.sampling
+        weights, notes = self._outcome.weights_for(sampling.weights), []
+        keywords: dict[str, np.ndarray] = {}
+        if np.ptp(weights) and (keyword := keyword_for(model, "sample_weight")):
             keywords[keyword] = weights[train]
         elif np.ptp(weights):
             chance = weights[train] / weights[train].sum()
-            resampled = self._seeds.stream("resampling", fold).choice(len(train), len(train), p=chance)
-            train, target = train[resampled], target[resampled]
-            notes.append(
-                "The model takes no weights, so it was fitted on rows resampled by their weights. One that takes "
-                "sample_weight is more precise."
-            )
+            train = train[self._seeds.stream("resampling", fold).choice(len(train), len(train), p=chance)]
+            notes.append(_RESAMPLED)
+        if keyword := keyword_for(model, "groups"):
+            keywords[keyword] = sampling.units[train]
+        narrow_splits(model, np.flatnonzero(self._problem.kept)[train], len(self._problem.kept))
+        target, fit = self._outcome.target_for(model, train), partial(self._fit, model, train, fold, blanks, keywords)
+        try:
+            fit(target)
+        except (ValueError, TypeError) as error:
+            if not self._outcome.takes_classifiers:
+                raise
+            # XGBoost takes only 0, 1, 2..., and scikit-learn no fractions. Sorted, they keep their meaning.
+            labels, codes = np.unique(target, return_inverse=True)
+            try:
+                fit(codes)
+            except (ValueError, TypeError):
+                raise error from None
+            return model, None if (own := classes_of(model)) is None else labels[own.astype(int)], notes
+        return model, classes_of(model), notes
+
+    def _fit(
+        self, model: Any, train: Ints, fold: int, blanks: dict[int, float], keywords: dict[str, Any], target: np.ndarray
+    ) -> None:
         try:
             model.fit(self._native(train, blanks), target, **keywords)
         except ValueError:
@@ -136,7 +168,6 @@ class UserLearner:
             shuffled = self._seeds.stream("left out", fold).permutation(len(values))
             values[:, [*blanks]] = values[:, [*blanks]][shuffled]
             model.fit(self._table.to_native(values), target, **keywords)
-        return model, notes
 
 
 class ModelError(InputError):
@@ -151,6 +182,7 @@ class _Adapted:
     order: Floats | None
     blanks: dict[int, float]
     notes: tuple[str, ...]
+    gives_probabilities: bool
 
     @property
     def used(self) -> Bools:
@@ -207,23 +239,7 @@ def _is_fitted(model: Any, default: bool) -> bool:
 def _predicts(model: Any, table: Table) -> bool:
     """A wrapper around a model that was trained elsewhere shows none of scikit-learn's signs of being fitted."""
     try:
-        model.predict(table.to_native(table.values[:2]))
+        in_own_order(model, table).predict(table.to_native(table.values[:2]))
     except Exception:  # an unfitted model may fail in any way
         return False
     return True
-
-
-def _crashes_on(model: Any, table: Table) -> bool:
-    """LightGBM 4.7 ends the whole process there, rather than raising an error."""
-    libraries = [type(each).__module__.partition(".")[0] for each in (model, table.source)]
-    return libraries == ["lightgbm", "polars"] and bool(table.levels)
-
-
-def _weight_keyword(model: Any) -> str | None:
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        keyword = _weight_keyword(last)
-        return keyword and f"{name}__{keyword}"
-    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search passes keywords on
-        return _weight_keyword(model.estimator)
-    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None

@@ -1,16 +1,21 @@
-"""The cells of CSV, TSV and other delimited text, plain or gzipped."""
+"""The cells of CSV, TSV and other delimited text, plain or compressed."""
 
+import bz2
 import csv
 import gzip
+import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, tee
 from pathlib import Path
+from typing import Any
 
 from paribus._data.files.grid import MARGIN, Grid, check_size_so_far, make_grid
 from paribus._errors import InputError
+
+PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 _SAMPLE_CHARACTERS = 2_000_000
 _SLACK = 4  # later lines may be so many times longer than the first ones; a nearer call is settled by counting
@@ -18,7 +23,7 @@ _QUOTED_CELL = re.compile(r'(?<![^\s,;|])("[^"]*")+')
 
 
 def read_delimited(path: Path, encoding: str) -> Grid:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = PACKED.get(path.suffix.lower(), open)
     try:
         with opener(path, "rt", encoding=encoding) as text:
             head = text.readlines(_SAMPLE_CHARACTERS)
@@ -46,8 +51,8 @@ def read_delimited(path: Path, encoding: str) -> Grid:
         ) from None
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is not a known text encoding; try utf-8 or cp1252.") from None
-    except (EOFError, zlib.error):
-        raise InputError(f"{path.name!r} is a damaged or incomplete gzip file.") from None
+    except (EOFError, zlib.error, lzma.LZMAError):
+        raise InputError(f"{path.name!r} is a damaged or incomplete compressed file.") from None
 
 
 def _find_separator(sample: list[str]) -> str:

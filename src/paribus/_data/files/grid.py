@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from paribus._data import limits
+from paribus._data.cells.labels import trim
 from paribus._errors import InputError
 from paribus._types import Ints
 
 MARGIN = 100
 """How many rows or columns may surround a table: titles, footnotes, row names."""
 _BATCH_CELLS = 200_000
-_PADDING = " \t\r\n\0\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,12 @@ class Grid:
     lines: Ints
     separator: str | None
     """None for a sheet."""
+    is_turned: bool = False
+    """Whether its rows are the file's columns."""
 
     @property
     def unit(self) -> str:
-        return "line" if self.separator else "row"
+        return "column" if self.is_turned else "line" if self.separator else "row"
 
     def place(self, i: int) -> str:
         return f"{self.unit} {self.lines[i]}"
@@ -59,10 +61,6 @@ def make_grid(numbered_rows: Iterable[tuple[int, list[str]]], separator: str | N
     starts = np.array(bounds)[:-1]
     filled = np.add.reduceat(pc.not_equal(cells, "").to_numpy(zero_copy_only=False), starts, dtype=np.int32)
     return Grid(cells, starts, np.diff(bounds), filled, np.array(lines), separator)
-
-
-def trim(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim(cells, _PADDING)
 
 
 def check_size_so_far(rows: int, columns: int) -> None:

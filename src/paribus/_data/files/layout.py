@@ -3,25 +3,57 @@
 import re
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pyarrow.compute as pc
 
-from paribus._data.files.dates import DATE
-from paribus._data.files.grid import MARGIN, Grid
-from paribus._data.files.missing import NO_LABEL
-from paribus._data.files.notes import Notes
-from paribus._data.files.numbers import to_number
+from paribus._data.cells.dates import DATE
+from paribus._data.cells.missing import NO_LABEL
+from paribus._data.cells.notes import Notes
+from paribus._data.cells.numbers import to_number
+from paribus._data.files.grid import MARGIN, Grid, make_grid
 from paribus._errors import InputError, listing
 from paribus._types import Ints
 
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|sd|std|min|max|count|summe|gesamt)\W*", re.I)
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|overall|count|n|mean|average|avg|median|min(imum)?|max(imum)?|range|iqr|var(iance)?|cv"
+    r"|s\.?[de]\.?m?|std|st(an)?d?(ard)?[._ ]?(dev|err)\w*|summe|gesamt|mittelwert|moyenne)\W*",
+    re.I,
+)
 _ROWS_SAMPLED = 10
 
 
-def find_table(grid: Grid, notes: Notes) -> tuple[dict[str, int], Ints]:
-    """The position of each column by name, and the rows that hold data."""
+def find_table(grid: Grid, notes: Notes, key: str | None = None) -> tuple[dict[str, int], Ints]:
+    """The position of each column by name, and the rows that hold data. Row names can serve as the column `key`."""
+    names, rows = _header_and_rows(grid, notes)
+    used = {j: name for j, name in enumerate(names) if name or _has_values(grid, j, rows)}
+    if len(used) < len(names):
+        notes.add("Columns with neither a name nor values were left out")
+    first = min(used)
+    if used[first] in ("", "Unnamed: 0") and key is not None and key.casefold() not in map(str.casefold, names):
+        used[first] = key
+    elif used[first] in ("", "Unnamed: 0") and _holds_row_names(grid, first, rows):
+        notes.add("The unnamed first column was taken for row names and left out")
+        del used[first]
+    return name_columns(used, notes), rows
+
+
+def transposed(grid: Grid, notes: Notes) -> Grid:
+    """The table with its rows as columns. Its first cell named the variables, so the samples' column has no name."""
+    names, rows = _header_and_rows(grid, notes, is_turned=True)
+    used = [j for j, name in enumerate(names) if name or _has_values(grid, j, rows)]
+    lines = ((j + 1, ["" if j == used[0] else names[j], *grid.column(j, rows).to_pylist()]) for j in used)
+    return replace(make_grid(lines, grid.separator), is_turned=True)
+
+
+def first_column(grid: Grid) -> list[str]:
+    rows = np.flatnonzero(grid.filled)
+    return list(grid.column(_first(grid, rows[-1])[0], rows).to_pylist())
+
+
+def _header_and_rows(grid: Grid, notes: Notes, is_turned: bool = False) -> tuple[list[str], Ints]:
     rows = np.flatnonzero(grid.filled)
     if not len(rows):
         raise InputError("The file is empty." if grid.separator else "The sheet is empty.")
@@ -32,31 +64,24 @@ def find_table(grid: Grid, notes: Notes) -> tuple[dict[str, int], Ints]:
     if empty := np.count_nonzero(grid.filled[header:] == 0):
         notes.add(f"{empty:,} empty row{' was' if empty == 1 else 's were'} left out")
     names = grid.row(header)
-    while len(rows) and _is_footer(grid, rows, len(names)):
+    while len(rows) and _is_footer(grid, rows, len(names), is_turned):
         notes.add(
             f"The footnote or summary on {grid.place(rows[-1])} ({_first(grid, rows[-1])[1][:40]!r}) was left out"
         )
         rows = rows[:-1]
-    if len(rows) > 1 and _holds_units(grid, rows):
+    if len(rows) > 1 and not is_turned and _holds_units(grid, rows):
         notes.add(f"The units on {grid.place(rows[0])} were left out")
         rows = rows[1:]
     if not len(rows):
         raise InputError(f"There are no rows of data below the header on {grid.place(header)}.")
-    _check_names_are_not_data(grid, header, rows, notes)
+    if not is_turned:
+        _check_names_are_not_data(grid, header, rows, notes)
     if grid.separator:
         # R's write.table gives the row names no cell in the header.
         one_more = (grid.lengths[rows] == len(names) + 1).all() and _has_values(grid, len(names), rows)
         names = ["", *names] if one_more and _holds_row_names(grid, 0, rows) else names
         _check_row_lengths(grid, names, rows)
-    names += [""] * (grid.lengths[rows].max() - len(names))
-    used = {j: name for j, name in enumerate(names) if name or _has_values(grid, j, rows)}
-    if len(used) < len(names):
-        notes.add("Columns with neither a name nor values were left out")
-    first = min(used)
-    if used[first] in ("", "Unnamed: 0") and _holds_row_names(grid, first, rows):
-        notes.add("The unnamed first column was taken for row names and left out")
-        del used[first]
-    return name_columns(used, notes), rows
+    return names + [""] * (grid.lengths[rows].max() - len(names)), rows
 
 
 def name_columns(header: dict[int, str], notes: Notes) -> dict[str, int]:
@@ -78,7 +103,9 @@ def _find_header(grid: Grid, rows: Ints) -> int:
         cells = grid.row(rows[i])
         if filled[i] > filled[top]:
             is_names = not any(_is_value(cell) or cell in NO_LABEL for cell in cells if cell)
-            if not (is_names and any(_value_columns(grid, rows[i + 1 :]))):
+            # A matrix leaves its corner empty, and its first row may hold labels, which recur as names do not.
+            is_labels = filled[i] == filled[top] + 1 > 3 and len(set(cells) - {""}) < filled[i]
+            if is_labels or not (is_names and any(_value_columns(grid, rows[i + 1 :]))):
                 break
             top = i
         elif i > top + _ROWS_SAMPLED or filled[top] >= filled.max():
@@ -86,9 +113,9 @@ def _find_header(grid: Grid, rows: Ints) -> int:
     return top
 
 
-def _is_footer(grid: Grid, rows: Ints, width: int) -> bool:
+def _is_footer(grid: Grid, rows: Ints, width: int, is_turned: bool) -> bool:
     j, text = _first(grid, rows[-1])
-    if _SUMMARY.fullmatch(text):
+    if _SUMMARY.fullmatch(text) and not is_turned:  # where MAX and N may be variables
         # "Total" may equally be one of the column's labels.
         return pc.sum(pc.equal(grid.column(j, rows), text)).as_py() == 1
     is_cut_short = grid.separator and grid.lengths[rows[-1]] < width
@@ -115,7 +142,7 @@ def _check_names_are_not_data(grid: Grid, header: int, rows: Ints, notes: Notes)
         if len(names) < 4 or not all(a < b for a, b in pairwise(numbers)):
             raise InputError(
                 f"The table seems to have no header, as {grid.place(header)} holds values such as {names[0]!r}; "
-                "add a first row of column names."
+                "add a first row of column names, or if the variables are in rows, pass --transpose."
             )
         notes.add(f"The numbers on {grid.place(header)} were taken for column names")
 

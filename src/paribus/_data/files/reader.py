@@ -1,22 +1,27 @@
 """The steps from a path to a frame: cells from the format's reader, the table among them, a type for each column."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from paribus._data.files.columns import ColumnReader, PickColumns
-from paribus._data.files.delimited import read_delimited
-from paribus._data.files.layout import find_table
-from paribus._data.files.notes import Notes
-from paribus._data.files.numbers import find_notation
+from paribus._data.cells.columns import ColumnReader, PickColumns
+from paribus._data.cells.notes import Notes
+from paribus._data.cells.numbers import find_notation
+from paribus._data.files.delimited import PACKED, read_delimited
+from paribus._data.files.grid import Grid
+from paribus._data.files.layout import find_table, first_column, transposed
+from paribus._data.files.packages import PACKAGES, read_package
 from paribus._data.files.parquet import read_parquet
+from paribus._data.files.r_objects import R_FILES, read_r
+from paribus._data.files.typed import Typed, as_grid, read_typed
 from paribus._data.files.workbook import read_workbook
 from paribus._data.limits import check_size
 from paribus._errors import InputError, check_choice
 
-_WORKBOOKS = (".xlsx", ".xlsm")
-_NOT_READ = (".xls", ".xlsb", ".ods", ".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".feather", ".json", ".zip")
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_NOT_READ = (".xls", ".xlsb", ".ods", ".feather", ".json", ".zip")
+_DEFAULT_ENCODING = "utf-8-sig"
 
 
 def read_file(
@@ -24,41 +29,64 @@ def read_file(
     *,
     sheet: str | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str = _DEFAULT_ENCODING,
     as_text: PickColumns = lambda names: (),
+    transpose: bool = False,
+    key: str | None = None,
+    target: str | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table in a file, and notes on how it was read.
 
     `as_text` is given the header and picks the columns that are not interpreted, so that a fault in one that the
-    caller will not use stops nothing.
+    caller will not use stops nothing. Row names are kept as the column `key`, if there is no such column. A file that
+    has `target` among its rows' names, and not among its columns', is refused as transposed.
     """
-    suffix, notes = path.suffix.lower(), Notes()
+    notes = Notes()
     if decimal is not None:
         check_choice("--decimal", decimal, (".", ","))
-    if sheet is not None and suffix not in _WORKBOOKS:
-        raise InputError(f"--sheet applies to Excel workbooks, and {path.name!r} is not an .xlsx file.")
-    if suffix in _NOT_READ:
-        raise InputError(f"{suffix} files are not read; save {path.name!r} as CSV, Parquet or .xlsx.")
     try:
-        if suffix in (".parquet", ".pq"):
-            return pd.DataFrame(read_parquet(path, decimal, as_text, notes)), notes.sentences()
-        grid = read_workbook(path, sheet, decimal, notes) if suffix in _WORKBOOKS else read_delimited(path, encoding)
+        content = _content(path, sheet, decimal, encoding, notes)
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
-    positions, rows = find_table(grid, notes)
+    if isinstance(content, Typed) and not transpose:
+        table = content.table
+        names = content.row_names or (table.column(0).to_pylist() if table.num_columns else [])
+        _check_direction(target, table.column_names, names)
+        return pd.DataFrame(read_typed(content, decimal, as_text, key, notes)), notes.sentences()
+    grid = as_grid(content) if isinstance(content, Typed) else content
+    grid = transposed(grid, notes) if transpose else grid
+    positions, rows = find_table(grid, notes, key)
     check_size(len(rows), len(positions))
+    if target is not None and target not in positions:
+        _check_direction(target, positions, first_column(grid), transpose)
     notation = find_notation(grid.cells[grid.starts[rows[0]] :], decimal, grid.separator)
     reader = ColumnReader(notation, grid.unit, grid.lines[rows], as_text(positions), notes)
     frame = pd.DataFrame({name: reader.read(name, grid.column(j, rows)) for name, j in positions.items()})
-    if _ends_with_sums(frame):
-        raise InputError(f"The numbers on {grid.place(rows[-1])} are the sums of the rows above; delete that row.")
     return frame, notes.sentences()
 
 
-def _ends_with_sums(frame: pd.DataFrame) -> bool:
-    """Catches a totals row that no label gives away."""
-    numbers = frame.select_dtypes("number").to_numpy(np.float64)
-    above, last = numbers[:-1], numbers[-1]
-    with np.errstate(all="ignore"):
-        sums = np.isclose(np.nansum(above, axis=0), last, rtol=1e-6, atol=0) & ((above > 0).sum(axis=0) >= 4)
-    return bool(sums.sum() >= max(2, np.isfinite(last).sum() / 2))
+def _content(path: Path, sheet: str | None, decimal: str | None, encoding: str, notes: Notes) -> Grid | Typed:
+    suffix = path.suffix.lower()
+    if sheet is not None and suffix not in _WORKBOOKS + R_FILES:
+        raise InputError(f"--sheet applies to Excel workbooks and R workspaces, and {path.name!r} is neither.")
+    if suffix in _NOT_READ:
+        raise InputError(f"{suffix} files are not read; save {path.name!r} as CSV, Parquet or .xlsx.")
+    if suffix in PACKED and Path(path.stem).suffix.lower() in (*_WORKBOOKS, *_PARQUET, *PACKAGES, *R_FILES, *_NOT_READ):
+        raise InputError(f"Only text files are read compressed; unpack {path.name!r} first.")
+    if suffix in _PARQUET:
+        return read_parquet(path)
+    if suffix in PACKAGES:
+        return read_package(path, None if encoding == _DEFAULT_ENCODING else encoding, notes)
+    if suffix in R_FILES:
+        return read_r(path, sheet, notes)
+    return read_workbook(path, sheet, decimal, notes) if suffix in _WORKBOOKS else read_delimited(path, encoding)
+
+
+def _check_direction(
+    target: str | None, columns: Iterable[str], rows: Iterable[object], is_turned: bool = False
+) -> None:
+    if target is None or target.casefold() in map(str.casefold, columns):
+        return
+    if sum(str(name).casefold() == target.casefold() for name in rows) == 1:
+        advice = "leave out --transpose" if is_turned else "if the variables are in rows, pass --transpose"
+        raise InputError(f"{target!r} names a row of the table, not a column; {advice}.")

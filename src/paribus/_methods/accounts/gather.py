@@ -175,7 +175,8 @@ def _judged(nuisances: Nuisances, steady: Apart, variable: Variable, reading: _R
     if (scored := variable.as_normal_score(nuisances)) is None:
         return judged
     other = _read(nuisances, steady, scored, None)
-    is_clearer = abs(other.slopes[0, 0]) * judged.errors[0, 0] > abs(judged.slopes[0, 0]) * other.errors[0, 0]
+    with np.errstate(all="ignore"):
+        is_clearer = abs(other.slopes[0, 0] / other.errors[0, 0]) > abs(judged.slopes[0, 0] / judged.errors[0, 0])
     return judged._replace(slopes=other.slopes, errors=other.errors) if is_clearer else judged
 
 
@@ -183,7 +184,7 @@ def _flag_direction(nuisances: Nuisances, variable: Variable, way: str) -> str:
     """Two labels are coded in the order in which they appear, and reported from the reference."""
     if variable.is_label:
         return ""
-    is_reversed = variable.units[0] * nuisances.sampler.dictionary.units(variable.slots)[0] < 0
+    is_reversed = (variable.units[0] < 0) != (nuisances.sampler.dictionary.units(variable.slots)[0] < 0)
     return "up" if (way == "up") != is_reversed else "down"
 
 

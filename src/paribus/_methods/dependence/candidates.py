@@ -1,6 +1,5 @@
 """The ways in which the rows of a table could depend on each other."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from paribus._basis.dictionary import CLIP, FEW_VALUES, Dictionary
+from paribus._data.cells.identifiers import TIME_NAME
 from paribus._data.copies import copied_rows
 from paribus._data.problem import Problem
 from paribus._data.replicates import replicate_groups
@@ -20,9 +20,6 @@ from paribus._types import Bools, Floats, Ints
 FEWEST_TIMES = 20
 """Fewer different times are levels, and too few for blocks."""
 
-_TIME_NAME = re.compile(
-    r"(?i)t|(.*[\W_])?(time|timestamp|date|datetime|day|week|month|year|hour|minute|period|epoch)([\W_].*)?"
-)
 _FEWEST_GROUPS = 3  # of equal size
 _MOST_UNEVEN = 0.2
 """A number whose values are worth a smaller share of as many equal groups is a count, or a measurement with a floor."""
@@ -147,7 +144,7 @@ def timelines(problem: Problem) -> list[Timeline]:
         along = f"along {problem.time.name!r}" if problem.time.name else "along the given time"
         found.append(Timeline(along, times, NO_COLUMN if column is None else int(column)))
     for j, name in enumerate(table.names if problem.time is None else ()):
-        is_time = j in table.dates or (j not in table.levels and isinstance(name, str) and _TIME_NAME.fullmatch(name))
+        is_time = j in table.dates or (j not in table.levels and isinstance(name, str) and TIME_NAME.fullmatch(name))
         if is_time and problem.distinct[j] >= FEWEST_TIMES:
             # Rows with no time are spread evenly, as all at one time they would make a false peak.
             gaps = np.isnan(times := table.values[:, j].copy())

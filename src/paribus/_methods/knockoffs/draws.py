@@ -48,7 +48,7 @@ def against_knockoffs(
     results = nuisances.workers.map("Drawing knockoffs", _draw, tasks)
     (tested, features), values = nuisances.problem.tested_columns, nuisances.dictionary.values
     knockoffs = results[0][1][: len(values)]
-    gaps = [np.nanvar(values[:, each] - knockoffs[:, each], 0) / np.nanvar(values[:, each], 0) for each in features]
+    gaps = [_relative_variance(values[:, each] - knockoffs[:, each], values[:, each]) for each in features]
     pvalue = exchangeability(nuisances.dictionary, knockoffs, features, nuisances.seeds.stream("exchangeability"))
     return Evidence(
         nuisances.spread(tested, np.array([found for found, _ in results])),
@@ -70,6 +70,11 @@ def near_copies(nuisances: Nuisances, features: Ints, differences: Sequence[floa
         f'fix them, pass features="auto" (--features auto) to test them as groups: {listing(names, 8)}.'
     )
     return [note] if names else []
+
+
+def _relative_variance(gaps: Floats, values: Floats) -> Floats:
+    scale = np.nanmax(np.abs(values), 0)  # so that no unit overflows when squared
+    return np.nanvar(gaps / scale, 0) / np.nanvar(values / scale, 0)
 
 
 def _draw(

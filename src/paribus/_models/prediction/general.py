@@ -6,6 +6,7 @@ import numpy as np
 
 from paribus._data.frames import Table
 from paribus._errors import InputError
+from paribus._families.estimators import classes_of
 from paribus._types import Bools, Floats, Ints
 
 _BATCH_CELLS = 4_000_000
@@ -26,14 +27,18 @@ class GeneralPredictor:
         native = self.table.to_native(values)
         if hasattr(self.model, "predict_outputs"):
             predictions = self.model.predict_outputs(native)
-        elif not hasattr(self.model, "classes_"):
+        elif (classes := classes_of(self.model)) is None:
             predictions = np.asarray(self.model.predict(native))
             if predictions.size != len(values):
                 raise InputError("The model must predict a single number for each row.")
         elif hasattr(self.model, "predict_proba"):
             predictions = np.asarray(self.model.predict_proba(native))
         else:
-            predictions = np.asarray(self.model.predict(native)).reshape(-1, 1) == np.asarray(self.model.classes_)
+            predictions = np.asarray(self.model.predict(native)).reshape(-1, 1) == classes
+            if not predictions.any(1).all():
+                raise InputError(
+                    "The classifier has no predict_proba, and predicts values that are not in its classes_."
+                )
         if predictions.dtype != np.float32:
             predictions = predictions.astype(np.float64, copy=False)
         return require_finite(predictions.reshape(len(values), -1))

@@ -75,7 +75,7 @@ def trace_inputs(steps: Sequence[Any], rules: InputRules, table: Table) -> Input
     if traced is None or len(traced[0]) != len(rules.used) or (steps and table.levels):
         return None
     columns = traced[0][rules.used]
-    if table.dates.intersection(columns.tolist()):
+    if (table.dates | table.texts).intersection(columns.tolist()):
         return None
     casts = _casts(table)
     first: dict[int, Recoding] = {}
@@ -137,7 +137,7 @@ def _casts(table: Table) -> dict[int, Recoding]:
     """What `table.to_native` does to the numeric columns that are not float64."""
     if table.source is None:
         return {}
-    numeric = np.setdiff1d(np.arange(len(table.names)), [*table.levels, *table.dates]).astype(int)
+    numeric = np.setdiff1d(np.arange(len(table.names)), [*table.levels, *table.dates, *table.texts]).astype(int)
     probe = table.values[:1].copy()
     probe[:, numeric] = _PROBE
     returned = read_table(table.to_native(probe)).values[0]

@@ -39,7 +39,7 @@ def read_xgboost(model: Any, labelled: Sequence[int]) -> Ensemble:
 
     # After early stopping, the model keeps the later trees but does not use them.
     n_trees = forest["iteration_indptr"][model.best_iteration + 1 if hasattr(model, "best_iteration") else -1]
-    weights = stored.get("weight_drop", [1.0] * n_trees)
+    weights = stored.get("weight_drop") or forest.get("weight_drop") or [1.0] * n_trees  # moved by version 3.4
     trees = [_read_tree(forest["trees"][k], weights[k], forest["tree_info"][k]) for k in range(n_trees)]
     link, to_score = _OBJECTIVES[objective]
     if hasattr(model, "classes_") and link is links.logistic:

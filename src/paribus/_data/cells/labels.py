@@ -4,6 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_PADDING = " \t\r\n\0\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
+
+
+def trim(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, _PADDING)
+
 
 def unify_labels(counts: Counter[str]) -> dict[str, str]:
     """Maps each text to the commonest of those that differ from it only in case, spacing or a final full stop."""

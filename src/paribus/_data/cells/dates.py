@@ -3,19 +3,21 @@
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+from dateutil.parser import parse
 
 from paribus._errors import InputError
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(st|nd|rd|th)?"
 DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?"
     # A short year needs slashes or a padded day and month, or codes such as 1.2.10 would pass for dates.
     r"|(?=\d+/|\d\d.\d\d.|\d+.\d+.\d{4})(?P<first>\d\d?)(?P<sign>[-/.])(?P<second>\d\d?)(?P=sign)\d\d(\d\d)?"
-    rf"|{_DAY}[-/ ]?{_MONTH}[-/ ]?\d\d(\d\d)?|{_MONTH} {_DAY},? \d{{4}})"
+    rf"|{_DAY}[-/ ]?{MONTH}[-/ ]?\d\d(\d\d)?|{MONTH} {_DAY},? \d{{4}})"
     r"((T|,? +)\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?)?",
     re.IGNORECASE,
 )
@@ -39,6 +41,9 @@ def to_dates(texts: list[str], describe: Callable[[str], str]) -> np.ndarray:
                 errors="coerce",
             )
         dates[chosen] = parsed.tz_localize(None).to_numpy()
+        for i in np.array(chosen, dtype=int)[parsed.isna()].tolist():  # before pandas 3, those past the year 2262
+            with suppress(ValueError, OverflowError):
+                dates[i] = pd.Timestamp(parse(texts[i], dayfirst=is_year_last and day_first)).to_datetime64()
     return dates
 
 
