@@ -36,6 +36,7 @@ def prepared(request, tmp_path):
         (lambda k: f"{k / 8}", K / 8),
         (lambda k: f"{k * 1000:,}.5", K * 1000 + 0.5),
         (lambda k: f"{k / 4} mg/dL", K / 4),
+        (lambda k: f"{k}{' ' if k % 9 else chr(0xA0)}kg", K),
         (lambda k: f"{k - 20}°C", K - 20),
         (lambda k: f"{k / 2}%", K / 2),
         (lambda k: f"{k // 6:02}:{k % 6}0", K / 6),

@@ -10,7 +10,7 @@ from paribus._data.cells.dates import MONTH
 
 _NUMBER = r"[+\-−]?(?!0\d)\d[\d.,]*(?:[eE][+-]?\d+)?"
 WITH_UNIT = re.compile(
-    rf"(?P<number>[<>≤≥~]? ?{_NUMBER})(?P<space> ?)(?P<unit>(?![eE][+-]?\d|[QWM]\d)(?:[^\W\d_]|[°%/])\S{{0,11}})"
+    rf"(?P<number>[<>≤≥~]? ?{_NUMBER})(?P<space>\s?)(?P<unit>(?![eE][+-]?\d|[QWM]\d)(?:[^\W\d_]|[°%/])\S{{0,11}})"
 )
 COMPOUND = re.compile(
     rf"[<>≤≥~]?=? ?{_NUMBER} ?[+*%]*|\d{{2,3}} ?/ ?\d{{2,3}}|{_NUMBER} ?(±|\+/-|\() ?{_NUMBER}\)?"
