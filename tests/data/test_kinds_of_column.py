@@ -64,6 +64,11 @@ def test_a_measurement_is_read(prepared, spell, values):
         (lambda k: f"{k} kg" if k % 5 else f"{k} lb", " lb"),
         (lambda k: f"{k} mg" if k > 5 else "<5 mg", "<5"),
         (lambda k: f"{100 + k}/{60 + k // 3}", r"\d+/\d+"),
+        (lambda k: f"EUR {k}.50", "EUR"),
+        (lambda k: f"{k}.5" if k % 2 else f"({k}.5)", r"\(\d"),
+        (lambda k: f"{25 + k // 7}+{k % 7}", r"\d\+\d"),
+        (lambda k: f"{k // 12}y {k % 12}m", "y "),
+        (lambda k: f"{k}:10.5", "10.5"),
         (lambda k: f"{k}+" if k % 4 else f"{k}", "censored"),
         (lambda k: f"1:{k % 60:02}:00" if k > 60 else f"{k % 60}:10", "other times"),
     ],
@@ -83,6 +88,7 @@ def test_names_are_still_identifiers(prepared, spell):
     [
         (pd.period_range("2000-01", periods=ROWS, freq="M")[K], MONTHS),
         (pd.Categorical(K / 8), K / 8),
+        ([str(k / 8).encode() for k in K.tolist()], K / 8),
         (pd.Series([k if k else "." for k in K.tolist()], dtype=object), np.where(K, K, np.nan)),
     ],
 )

@@ -91,3 +91,8 @@ def test_any_error_of_the_model_is_named():
 
     with pytest.raises(paribus.InputError, match=r"model failed.*kernel"):
         run(Broken())
+
+
+def test_a_model_that_cannot_be_cloned_is_refused():
+    with pytest.raises(paribus.InputError, match="cannot be cloned"):
+        run(GridSearchCV(Ridge(), GRID, cv=KFold(2).split(X)))

@@ -11,6 +11,7 @@ import pyarrow as pa
 from paribus._data.cells.columns import ColumnReader, are_codes
 from paribus._data.cells.dates import MONTH
 from paribus._data.cells.identifiers import are_too_many, is_identifier_name
+from paribus._data.cells.measures import AFTER_UNIT
 from paribus._data.cells.missing import NO_VALUE, missing_labels
 from paribus._data.cells.notes import Notes
 from paribus._data.cells.numbers import find_notation
@@ -18,7 +19,7 @@ from paribus._errors import InputError
 from paribus._types import Floats, Ints, Name
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
-_VALUE_START = re.compile(rf"[^\w\s]{{0,3}} ?\d|P[T\d]|Q\d|{MONTH}[ -]\d", re.I)
+_VALUE_START = re.compile(rf"[^\w\s]{{0,3}} ?\d|P[T\d]|Q\d|{MONTH}[ -]\d|{AFTER_UNIT}", re.I)
 _SAMPLED_TEXTS = 200  # enough to tell words from values, without a pass over a million names
 _ONE_DAY = np.timedelta64(86_400_000_000, "us")
 
@@ -75,10 +76,10 @@ def _encode_text(column: pd.Series, name: Name, notes: Notes) -> Vector:
     """Text may have been meant as labels, which a file cannot show. So few codes stay labels, as categoricals do."""
     labels = encode_labels(column, name)
     assert labels.levels is not None
-    texts, codes = (
-        [str(label).strip() for label in labels.levels.tolist()],
-        np.nan_to_num(labels.values, nan=-1).astype(int),
-    )
+    texts = [
+        (each.decode("latin-1") if isinstance(each, bytes) else str(each)).strip() for each in labels.levels.tolist()
+    ]
+    codes = np.nan_to_num(labels.values, nan=-1).astype(int)
     words, cells = [text for text in texts if text.lower() not in NO_VALUE], int((codes >= 0).sum())
     if _may_be_values(words, cells, _is_categorical(column), name, notes):
         spelled = pa.array([*texts, ""], pa.large_string()).take(codes % (len(texts) + 1))

@@ -64,7 +64,10 @@ class UserLearner:
         if not prefit and not (hasattr(model, "fit") and hasattr(model, "get_params")):
             raise InputError("The model needs fit and get_params to be refitted; if it is fitted, pass cv='prefit'.")
         if not prefit:
-            refuse_frozen(seeds.clone(model, "model"))
+            try:
+                refuse_frozen(seeds.clone(model, "model"))
+            except (TypeError, RuntimeError) as error:
+                raise InputError(f"The model cannot be cloned for each fold: {first_line(error)}") from error
         if not prefit and _is_fitted(model, default=False):
             self.notes += (_REFITTED,)
         if completed is not None:

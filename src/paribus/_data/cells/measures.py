@@ -12,11 +12,13 @@ _NUMBER = r"[+\-−]?(?!0\d)\d[\d.,]*(?:[eE][+-]?\d+)?"
 WITH_UNIT = re.compile(
     rf"(?P<number>[<>≤≥~]? ?{_NUMBER})(?P<space>\s?)(?P<unit>(?![eE][+-]?\d|[QWM]\d)(?:[^\W\d_]|[°%/])\S{{0,11}})"
 )
+AFTER_UNIT = r"[^\W\d_]{1,4}\.?\s\d[\d,]*[.,]\d+"
 COMPOUND = re.compile(
     rf"[<>≤≥~]?=? ?{_NUMBER} ?[+*%]*|\d{{2,3}} ?/ ?\d{{2,3}}|{_NUMBER} ?(±|\+/-|\() ?{_NUMBER}\)?"
-    r"|\d ?(['′]|ft) ?\d\d? ?([\"″]|in)?"
+    r"|\d ?(['′]|ft) ?\d\d? ?([\"″]|in)?|\d\d?\+[0-6]|\d+ ?[yw][a-z]*,? ?\d\d? ?[md][a-z]*|\d+:\d\d\.\d+"
+    rf"|{AFTER_UNIT}|\({_NUMBER}\)|\d+\.\d+ ?[-–] ?\d+\.\d+"
 )
-"""Detection limits, marked numbers, blood pressures, means with their errors, and feet with inches."""
+"""Detection limits, marked numbers, blood pressures, means with their errors, amounts in two units, and ranges."""
 
 _CLOCK = re.compile(r"(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)(:(?P<seconds>[0-5]\d(\.\d+)?))? ?(?P<half>[ap]m)?", re.I)
 _DURATION = re.compile(
