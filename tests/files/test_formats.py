@@ -102,3 +102,12 @@ def test_the_size_limit_is_exact(tmp_path, monkeypatch, save):
     monkeypatch.setattr(limits, "MAX_CELLS", 399)
     with pytest.raises(InputError, match="past the limit"):
         read_file(path)
+
+
+def test_a_file_far_past_the_limit_is_refused_from_its_head_and_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 100_000)
+    # Reading on would stop at the byte that is not text, before the first count of lines is checked.
+    row = b"1.5000000000000000000000000000001,2.5000000000000000000000000000001\n"
+    (tmp_path / "t.csv").write_bytes(b"a,b\n" + row * 35_000 + b"\xff\n" + row * 400_000)
+    with pytest.raises(InputError, match="past the limit"):
+        read_file(tmp_path / "t.csv")

@@ -27,10 +27,8 @@ def read_delimited(path: Path, encoding: str) -> Grid:
     try:
         with opener(path, "rt", encoding=encoding) as text:
             head = text.readlines(_SAMPLE_CHARACTERS)
-            line_bytes, sample = (
-                len("".join(head).encode(encoding)) // max(len(head), 1) + 1,
-                [line for line in head[:MARGIN] if line.strip()],
-            )
+            line_bytes = len("".join(head).encode(encoding)) // max(len(head), 1) + 1
+            sample = [line for line in head[:MARGIN] if line.strip()]
             declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0], re.IGNORECASE) if sample else None
             # Blanking quoted cells, unlike parsing them, needs no separator.
             sample = _QUOTED_CELL.sub("_", "".join(sample)).splitlines()
