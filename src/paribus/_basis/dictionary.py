@@ -40,7 +40,7 @@ _FEWEST_MISSING = 5  # an indicator of fewer gaps would be a fit to single rows
 _GRID_POINTS = 8192  # a thousandth of a standard deviation apart
 _MOST_DOUBLE_CELLS = 2_000_000  # a larger table's slots are held in single precision, which halves their memory
 _PILOT_ROWS = 8000  # these show a term that explains a five-hundredth of the variance
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Kind(IntEnum):
@@ -128,7 +128,7 @@ class Dictionary:
     @cached_property
     def pilot_rows(self) -> Ints:
         """Spread evenly, but with no period that the table could share. All rows, unless it is tall."""
-        places = np.arange(_PILOT_ROWS) * _GOLDEN_RATIO % 1 * len(self.values)
+        places = np.arange(_PILOT_ROWS) * GOLDEN_RATIO % 1 * len(self.values)
         return np.unique(places.astype(int)) if self.is_tall else np.arange(len(self.values))
 
     @property

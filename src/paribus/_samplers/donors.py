@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paribus._basis.dictionary import GOLDEN_RATIO
 from paribus._samplers.protocol import QUADRATURE_POINTS
 from paribus._types import Bools, Floats, Ints
-
-_GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
 
 class Donors:
@@ -108,7 +107,7 @@ class DonorLaw:
     def quadrature(self, points: int = QUADRATURE_POINTS, rows: Ints | None = None) -> Floats:
         rows = np.arange(len(self.missing)) if rows is None else rows
         # The offset varies by row, so that the far tails are reached as often as they should be.
-        turns = (rows + 0.5) * _GOLDEN_RATIO
+        turns = (rows + 0.5) * GOLDEN_RATIO
         return self._at(rows, np.arange(points)[:, None] / points + (turns - np.floor(turns)) / points)
 
     def _at(self, rows: Ints, uniform: Floats) -> Floats:

@@ -30,7 +30,7 @@ class Associations:
 
         def scores(terms: Floats) -> Floats:
             terms = terms[:, :rows]
-            effects = np.transpose([each(error) for each in [sampling.design_effects_of(terms)] for error in errors])
+            effects = np.transpose(list(map(sampling.design_effects_of(terms), errors)))
             return terms @ weighted.T / np.sqrt(np.maximum(terms**2 @ weighted.T**2, effects * classical) + 1e-300)
 
         def bends(block: slice) -> Floats:
