@@ -1,6 +1,7 @@
 """The record of a run, put together from its nuisances and from what each method says of itself."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -24,15 +25,14 @@ from paribus._methods.seen_rows import seen_rows
 from paribus._methods.sets import SetEvidence
 from paribus._methods.treatment import average_effects, confounding_doubts, overlap_notes
 from paribus._models.crossfit import CrossFit
-from paribus._models.redrawing import Redrawn
+from paribus._models.redrawing import Digest
 from paribus._numbers import number
 from paribus._results.base import ArmContrast, Run, Traces
 from paribus._results.importance import ImportanceData
 from paribus._results.sets import SetCandidates
 from paribus._types import Floats, Setting
 
-# Enough for the diagnostic plots, and few enough for a saved file to stay small.
-_TRACED_FEATURES, _TRACED_ROWS = 100, 200
+_TRACED_FEATURES = 100  # enough for the diagnostic plots, and few enough for a saved file to stay small
 _IN_DOUBT = "Report the list as exploratory, or remove that cause and run again."
 
 
@@ -88,7 +88,6 @@ def record(
             "a finding about the gaps, not the values. If cells are missing because of their own values, the error "
             "rate may not hold; to see what depends on them, run again without these columns."
         )
-    versions = {name: version(name) for name in ("paribus", "numpy", "scipy", "scikit-learn")}
     return Run(
         features.names,
         tuple(tuple(problem.table.names[j] for j in columns) for columns in features.columns),
@@ -97,7 +96,7 @@ def record(
         tuple(dict.fromkeys([*said, *nuisances.outcome.notes, *problem.notes])),
         nuisances.seeds.seed,
         settings,
-        versions | {"python": python_version()},
+        dict(_versions()),
         score,
         " ".join([*[nuisances.outcome.null] * (method != "pfi"), assumptions, *_on_rows(problem)]),
         next((_traces(nuisances, each.redrawn) for each in evidence if each.redrawn is not None), None),
@@ -106,6 +105,13 @@ def record(
         tuple(ArmContrast(*each) for each in average_effects(nuisances)),
         effects,
     )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("paribus", "numpy", "scipy", "scikit-learn")} | {
+        "python": python_version()
+    }
 
 
 def _doubts(nuisances: Nuisances, fit: CrossFit | None, evidence: Sequence[Evidence[Any]]) -> tuple[str, ...]:
@@ -180,20 +186,19 @@ def _score(nuisances: Nuisances, fit: CrossFit) -> tuple[float, list[str]]:
     return score, [*fit.notes, *[useless] * is_useless]
 
 
-def _traces(nuisances: Nuisances, scores: Redrawn) -> Traces:
+def _traces(nuisances: Nuisances, scores: Digest) -> Traces:
     """The strongest features and an even sample of the rest, on an even sample of rows."""
     fit, half = scores.fit, _TRACED_FEATURES // 2
-    losses, change = fit.losses(), mean(scores.change, fit.sampling)
+    losses, change, rows = fit.losses(), scores.mean_change, scores.traced
     order = np.argsort(-change, kind="stable")
     kept = np.append(order[:half], evenly(order[half:], half))
-    rows = evenly(np.arange(len(losses)), _TRACED_ROWS)
     mean_loss = float(mean(losses, fit.sampling))
     return Traces(
         scores.features[kept],
         np.flatnonzero(nuisances.problem.kept)[fit.rows[rows]],
         losses[rows],
-        losses[rows] + scores.change[np.ix_(kept, rows)],
-        scores.prediction_difference[np.ix_(kept, rows)],
+        losses[rows] + scores.change[kept],
+        scores.prediction_difference[kept],
         mean_loss,
         mean_loss + change[kept],
     )

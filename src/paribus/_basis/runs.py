@@ -21,6 +21,12 @@ def blocks(count: int, rows: int, first: int = 0) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(first, count, size)]
 
 
+def equal_parts(count: int, most: int) -> list[slice]:
+    """At least one, which is empty only if there is nothing to divide."""
+    parts = max(1, min(count, most))
+    return [slice(part * count // parts, (part + 1) * count // parts) for part in range(parts)]
+
+
 def product(left: Floats, right: Floats) -> Floats:
     """Over the last axis of both. For a small result `@` holds Python's lock, however many rows it sums over."""
     if left.shape[-1] < _FEWEST_UNLOCKED_ROWS:

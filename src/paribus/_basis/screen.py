@@ -113,9 +113,15 @@ class Screen:
 def best_step(dictionary: Dictionary, slot: int, residuals: Floats, fit: LeastSquares) -> Term:
     """The jump in a slot that adds most to the fit. Smooth curves only ring around one."""
     order = dictionary.order(slot)
-    ranks, weights = dictionary.ranks[slot, order].astype(float), fit.weights[order]
-    new = weights.cumsum() - ((fit.basis[:, order] * weights).cumsum(1) ** 2).sum(0)
-    gain = ((residuals[:, order] * weights).cumsum(1) ** 2).sum(0) / new.clip(0.5)
+    ranks, weights = dictionary.ranks[slot].take(order).astype(float), fit.weights.take(order)
+
+    def squared_sums(series: Floats) -> Floats:
+        """Up to each row."""
+        sums = series.take(order, 1)
+        sums *= weights
+        return np.asarray(np.einsum("ij,ij->j", sums.cumsum(1, out=sums), sums))
+
+    gain = squared_sums(residuals) / (weights.cumsum() - squared_sums(fit.basis)).clip(0.5)
     k = int((gain[:-1] * (ranks[1:] > ranks[:-1])).argmax())
     return Term(slot, STEP + round(STEP * (ranks[k] + ranks[k + 1]) / 2))
 

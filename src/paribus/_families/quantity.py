@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -53,10 +54,13 @@ class Quantity(Family):
 
     def scales(self) -> list[Self]:
         """With its normal scores, if it is skewed or heavy-tailed."""
+        return [self] if self._normal_scores is None else [self, replace(self, values=self._normal_scores)]
+
+    @cached_property
+    def _normal_scores(self) -> Floats | None:
         standard = (self.values - self.values.mean()) / self.values.std()
-        if abs(skew(standard)) <= 0.5 and kurtosis(standard) <= 1.5:
-            return [self]
-        return [self, replace(self, values=ndtri(rankdata(self.values) / (len(standard) + 1)))]
+        is_normal = abs(skew(standard)) <= 0.5 and kurtosis(standard) <= 1.5
+        return None if is_normal else ndtri(rankdata(self.values) / (len(standard) + 1))
 
     def yardsticks(self, weights: Floats) -> tuple[float, float]:
         centre = float(np.average(self.values, weights=weights))

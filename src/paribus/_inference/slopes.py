@@ -77,6 +77,7 @@ class Adjusted:
         slopes = inverse @ (probes @ self._left + self._scores(terms) @ sampling.weights)[:, :, None]
         duals = inverse[:, :count] @ terms
         misfit = self._left - slopes.swapaxes(1, 2) @ terms
+        del terms, probes  # on a tall table they are the peak of memory
         totals = sampling.totals((self._scores(duals) * sampling.weights + duals * information * misfit) / self._slack)
 
         by_row = duals**2 * information

@@ -2,16 +2,19 @@
 
 import numpy as np
 
+from paribus._basis.runs import equal_parts
 from paribus._data.sampling import Sampling
 from paribus._inference.intervals import Sizes
 from paribus._inference.means import mean, std_error, upper_tail
 from paribus._methods.evidence import Estimates, Evidence
 from paribus._methods.nuisances import Nuisances
 from paribus._models.crossfit import CrossFit
-from paribus._models.redrawing import Redrawn, redraw
+from paribus._models.redrawing import Digest, Redrawn, redraw
 from paribus._samplers.external import shuffle_law
 from paribus._types import Bools, Floats
 
+# The scores of a large table are taken a few features at a time. Each pass sends every row through the models anew.
+_PASS_CELLS, _MOST_PASSES = 10_000_000, 4
 _RELIANCE = (
     "PFI measures the model's reliance on a variable, not whether it matters given the others; for that, use select."
 )
@@ -24,15 +27,24 @@ def permutation_importance(nuisances: Nuisances, fit: CrossFit, method: str) -> 
         laws = [shuffle_law(fit.learner.values, each, nuisances.problem.sampling) for each in columns]
     else:
         laws = nuisances.sampler.laws(columns)
-    scores = redraw(fit, read, columns, laws, nuisances.seeds, nuisances.workers, with_effect=nuisances.model is None)
     linear = all(model.is_linear for model in fit.models) and fit.target[:, nuisances.outcome.scored].shape[1] == 1
     one_slope = np.array([linear and len(law.residuals) == 1 for law in laws], dtype=bool)
-    estimate, error = nuisances.spread(read, np.array(permutation_estimates(method, scores, fit.draws, fit.sampling)))
-    pvalue = permutation_pvalues(scores, fit.sampling, one_slope if fit.is_pooled else None)
-    found = Estimates(Sizes.normal(estimate, error), nuisances.spread(read, pvalue, 1))
+
+    def tested(part: slice) -> tuple[Floats, Digest]:
+        given = read[part], columns[part], laws[part], nuisances.seeds, nuisances.workers
+        scores = redraw(fit, *given, with_effect=nuisances.model is None)
+        pvalue = permutation_pvalues(scores, fit.sampling, one_slope[part] if fit.is_pooled else None)
+        return np.array([*permutation_estimates(method, scores, fit.draws, fit.sampling), pvalue]), scores.digest()
+
+    passes = min(1 + len(read) * len(fit.rows) // _PASS_CELLS, _MOST_PASSES)
+    figures, digests = zip(*map(tested, equal_parts(len(read), passes)), strict=True)
+    (estimate, error, pvalue), digest = np.hstack(figures), Digest.joined(digests)
+    found = Estimates(
+        Sizes.normal(*nuisances.spread(read, np.array([estimate, error]))), nuisances.spread(read, pvalue, 1)
+    )
     if method == "pfi":
-        return Evidence(found, [_RELIANCE], {"sampler": None}, redrawn=scores)
-    return Evidence(found, drawn=read, redrawn=scores)
+        return Evidence(found, [_RELIANCE], {"sampler": None}, redrawn=digest)
+    return Evidence(found, drawn=read, redrawn=digest)
 
 
 def permutation_estimates(method: str, scores: Redrawn, draws: int, sampling: Sampling) -> tuple[Floats, Floats]:

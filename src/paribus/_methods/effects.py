@@ -19,7 +19,7 @@ from paribus._inference.intervals import Sizes
 from paribus._inference.sobol import sobol_indices
 from paribus._methods.evidence import Evidence
 from paribus._methods.nuisances import Nuisances
-from paribus._models.redrawing import Redrawn
+from paribus._models.redrawing import Digest
 from paribus._samplers.laws import curve_residuals, target_slots
 from paribus._samplers.protocol import QUADRATURE_POINTS, Law, Residual
 from paribus._samplers.rough import RoughLaw, rough_curves
@@ -32,14 +32,14 @@ _MOST_PARTNERS = 20  # the work grows as their square, and a weaker column's int
 _TASK_CELLS, _MOST_PRODUCT_CELLS = 100_000, 10_000_000  # bound the memory of one step
 
 
-def sobol_effects(nuisances: Nuisances, redrawn: Redrawn) -> Evidence[Sizes]:
+def sobol_effects(nuisances: Nuisances, redrawn: Digest) -> Evidence[Sizes]:
     """`redrawn` is from conditional draws."""
     fit, outcome, dictionary = redrawn.fit, nuisances.outcome, nuisances.sampler.dictionary
     tested, columns = nuisances.problem.tested_columns
     laws, predicted = nuisances.sampler.rough_laws(columns), fit.pooled_predictions()
-    effect_of = dict(zip(redrawn.features.tolist(), redrawn.effect.swapaxes(0, 1), strict=True))
+    effect_of = dict(zip(redrawn.features.tolist(), redrawn.effects, strict=True))
     effects = [effect_of.get(k) for k in tested.tolist()]
-    sizes = np.einsum("ofn,ofn->f", redrawn.effect, redrawn.effect)
+    sizes = np.array([np.vdot(effect, effect) for effect in redrawn.effects])
     strongest = redrawn.features[np.argsort(-sizes, kind="stable")[:_MOST_PARTNERS]]
     partners = _partners(nuisances, np.setdiff1d(np.flatnonzero(fit.used), np.concatenate(columns)), strongest)
     screened = evenly(np.arange(len(fit.rows)), TALL)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from paribus._inference.intervals import Sizes
-from paribus._models.redrawing import Redrawn
+from paribus._models.redrawing import Digest
 from paribus._types import Floats, Ints, Setting
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Evidence(Generic[T]):
     settings: Mapping[str, Setting] = field(default_factory=dict)
     drawn: Sequence[int] | Ints = ()
     """The features whose conditional laws the numbers rest on."""
-    redrawn: Redrawn | None = None
+    redrawn: Digest | None = None
     """Kept for the diagnostic plots."""
     checks: Mapping[str, float] = field(default_factory=dict)
     """P-values of checks on the method's assumptions."""

@@ -6,10 +6,11 @@ import numpy as np
 
 from paribus._basis.dictionary import CURVES, STEP, Dictionary, Kind, Term
 from paribus._basis.innovations import ABSORBED, filtered
-from paribus._basis.least_squares import LeastSquares, moments
+from paribus._basis.least_squares import LeastSquares
 from paribus._basis.penalty import penalty
 from paribus._basis.rivals import rival_terms
-from paribus._basis.runs import blocks, runs
+from paribus._basis.runs import blocks
+from paribus._basis.term_values import TermValues
 from paribus._inference.imitation import Roles
 from paribus._inference.inflation import variance_inflation
 from paribus._inference.posterior import Pool
@@ -32,8 +33,8 @@ _NEVER = -1e9  # a logarithm of odds that no evidence overcomes
 class FewEffects(NamedTuple):
     pool: Pool
     roles: Roles
-    values: Floats
-    """(terms, rows). The terms of the outcome's regression come first."""
+    values: TermValues
+    """The terms of the outcome's regression come first."""
     columns: Ints
     """The column of each term, or its first."""
 
@@ -46,14 +47,15 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     within = LeastSquares(effects, weights).residuals(target) if len(effects) else target
     real = rival_terms(dictionary, start, within, weights)
     shadowed, shadows = _shadows(nuisances, real, _SHADOWS + _SHADOWS_A_TERM * len(start))
-    values = dictionary.evaluate(terms := [*real, *map(Term, shadowed)])
-    values[len(real) :] = shadows
+    terms, values = [*real, *map(Term, shadowed)], TermValues(dictionary, real, shadows)
 
     is_absorbed = np.zeros(len(terms), dtype=bool)
     if dictionary.shared:
-        spread = values.std(1)
-        target, values = _independent_rows(dictionary, target, values, len(start), weights)
-        is_absorbed = values.std(1) < ABSORBED * spread
+        spread = (whole := values.take()).std(1)
+        target, whole = _independent_rows(dictionary, target, whole, len(start), weights)
+        values, is_absorbed = TermValues(dictionary, [], whole), whole.std(1) < ABSORBED * spread
+    elif not dictionary.is_tall:
+        values = TermValues(dictionary, [], values.take())
 
     kinds = np.full(len(terms), _SHADOW)
     kinds[: len(real)] = [_LINE if term.is_linear else _CURVE if term.curve else _PRODUCT for term in real]
@@ -66,19 +68,21 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     lines, is_bent = np.vectorize(line_of.__getitem__)(slots), np.isin(kinds, [_CURVE, _PRODUCT])
     roles = Roles(np.where(is_own, variable_of[columns], -1), count, kinds == _LINE, is_bent, lines)
 
-    fit, root = LeastSquares(values[: len(start)], weights), np.sqrt(weights)
+    fit, root = LeastSquares(values.take(slice(len(start))), weights), np.sqrt(weights)
     residuals = fit.residuals(target) * root
     target = target - (target @ weights / len(weights))[:, None]
-    centre, gram = moments(values, weights)
+    centre, gram, cross = values.moments(target, weights)
     lengths = np.sqrt(gram.diagonal().clip(0)) + 1e-9
     unseen = (least_noise * len(weights) - (residuals**2).sum(1)).clip(0)
     # The margin leaves a little noise in an outcome that the columns determine, or rounding would decide.
     length = np.sqrt(target**2 @ weights * (1 + 1e-4) + unseen)
-    cross = sum((target[:, run] * weights[run]) @ values[:, run].T for run in runs(len(weights)))
     gram, cross = gram / lengths / lengths[:, None], cross / lengths / length[:, None]
 
     variables = int(nuisances.problem.active.sum())
-    scaled = ((values[block] - centre[block, None]) / lengths[block, None] * root for block in blocks(*values.shape))
+    scaled = (
+        (values.take(block) - centre[block, None]) / lengths[block, None] * root
+        for block in blocks(len(terms), len(root))
+    )
     inflation, excess, concentration = variance_inflation(scaled, residuals, fit, dictionary.sampling, roles.is_line)
     # A term whose slope varies more than the others' needs that much more evidence.
     log_share = np.log(_shares(dictionary, terms, len(start))) - excess * penalty(variables) / 2
@@ -155,4 +159,4 @@ def _shadows(nuisances: Nuisances, terms: list[Term], most: int) -> tuple[list[i
             same = np.abs(lines @ dictionary.linear[slot]).argmax()
             slots.append(slot)
             shadows.append(lines[same] - residuals[same])
-    return slots, np.reshape(shadows, (len(slots), rows))
+    return slots, np.array(shadows, dtype=dictionary.linear.dtype).reshape(len(slots), rows)

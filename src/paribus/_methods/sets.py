@@ -108,7 +108,7 @@ def _joint_effects(
 
     def predicted(chosen: tuple[int, ...]) -> Floats:
         if chosen not in predictions:
-            mean = outcome.inverse_link(outcome.index(model.values[list(chosen)], sampling.weights))
+            mean = outcome.inverse_link(outcome.index(model.values.take(np.array(chosen, dtype=int)), sampling.weights))
             predictions[chosen] = mean.T[outcome.scored]
         return predictions[chosen]
 

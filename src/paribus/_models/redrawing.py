@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
+from paribus._basis.runs import equal_parts
+from paribus._data.sampling import evenly
 from paribus._families.losses import Loss
 from paribus._models.crossfit import CrossFit, row_batches
 from paribus._models.prediction.protocol import BoundPredictor, Predictor
@@ -17,8 +20,30 @@ from paribus._types import Floats, Ints
 
 _BATCH_CELLS = 250_000  # small enough for the processor's cache
 _SCORES = 5  # the fields of `Redrawn` before `effect`
+_TRACED_ROWS = 200  # enough for the diagnostic plots, and few enough for a saved file to stay small
 _TASKS_A_WORKER = 4  # evens out tasks of unequal length
 _KNEE = 4  # median losses: for normal errors the loss then bends at 1.35 standard deviations, Huber's constant
+
+
+class Digest(NamedTuple):
+    """What outlasts the tests. All the scores of a tall table would take several times its own memory."""
+
+    fit: CrossFit
+    traced: Ints
+    """An even sample of positions among the fit's rows."""
+    features: Ints
+    mean_change: Floats
+    change: Floats
+    prediction_difference: Floats
+    """Like `change`, on the `traced` rows."""
+    effects: list[Floats]
+    """For each feature, (outputs, rows)."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Digest"]) -> "Digest":
+        features, means, change, difference = map(np.concatenate, zip(*(part[2:-1] for part in parts), strict=True))
+        effects = [effect for part in parts for effect in part.effects]
+        return cls(parts[0].fit, parts[0].traced, features, means, change, difference, effects)
 
 
 @dataclass(frozen=True)
@@ -42,6 +67,12 @@ class Redrawn:
     effect: Floats
     """The original prediction minus the mean over draws: (outputs, features, rows); empty unless asked for."""
 
+    def digest(self) -> Digest:
+        rows, weights = evenly(np.arange(len(self.fit.rows)), _TRACED_ROWS), self.fit.sampling.weights
+        traces = self.change[:, rows], self.prediction_difference[:, rows]
+        effects = [each.copy() for each in self.effect.swapaxes(0, 1)]
+        return Digest(self.fit, rows, self.features, self.change @ weights / len(weights), *traces, effects)
+
 
 def redraw(
     fit: CrossFit,
@@ -58,8 +89,7 @@ def redraw(
         for number, batch in enumerate(row_batches(len(split.test)))
     ]
     # Each task sends its rows through the model anew, so the features are split no more than the workers need.
-    parts = max(1, min(len(features), ceil(_TASKS_A_WORKER * workers.count / len(batches))))
-    shares = [slice(part * len(features) // parts, (part + 1) * len(features) // parts) for part in range(parts)]
+    shares = equal_parts(len(features), ceil(_TASKS_A_WORKER * workers.count / len(batches)))
     work = [(features[share], laws[share]) for share in shares]
     count = _SCORES + fit.target.shape[1] * with_effect
     shared = (count, fit.learner.values, fit.target, fit.loss)

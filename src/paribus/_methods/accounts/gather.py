@@ -41,8 +41,11 @@ class _Reading(NamedTuple):
 
 
 class _Description(NamedTuple):
+    """Without the reading, whose bins hold several terms on every row."""
+
     variable: Variable
-    reading: _Reading
+    slopes: list[Slope]
+    shapes: list[Shape]
     direction: str
     partners: tuple[Name, ...]
 
@@ -78,21 +81,21 @@ def gather_effects(
         partner, together = _partner(steadier)
         is_reversing = together > _REVERSING and not variable.is_label
         direction = "" if is_reversing else _direction(freedom, variable, reading, judged)
-        return _Description(
-            variable, reading, direction, (problem.table.names[partner],) if together > _TOGETHER else ()
-        )
+        partners = (problem.table.names[partner],) if together > _TOGETHER else ()
+        slopes, shapes = list(_slopes(fits, variable, reading)), list(_shapes(fits, variable, reading))
+        return _Description(variable, slopes, shapes, direction, partners)
 
     quick = [describe(k, variables[k]) for k in plain if k not in leading]
     rest = [(k, each) for k, each in enumerate(variables) if k in leading or k not in plain]
     told = {each.variable.feature: each for each in quick + nuisances.workers.map_here(describe, rest)}
     in_order = [told[each.feature] for each in variables]
-    slopes = [slope for each in in_order for slope in _slopes(fits, each.variable, each.reading)]
-    shapes = [shape for each in in_order for shape in _shapes(fits, each.variable, each.reading)]
+    slopes = [slope for each in in_order for slope in each.slopes]
+    shapes = [shape for each in in_order for shape in each.shapes]
 
     accounts, associations = [], Associations(nuisances)
     columns = [problem.drawn_columns[k] for k in features]
     for k, own, law in zip(features.tolist(), columns, nuisances.sampler.rough_laws(columns), strict=True):
-        described, _, direction, partners = told.get(k, (None, None, "", ()))
+        described, *_, direction, partners = told.get(k, (None, [], [], "", ()))
         alone, way = associations.of(own if described is None else own[:1])
         if described is not None and (way in ("up", "down")) and not described.span:
             way = _flag_direction(nuisances, described, way)

@@ -27,4 +27,4 @@ def held_out_cpi(nuisances: Nuisances, fit: CrossFit, draws: int | None) -> Evid
             first, notes = scores, near_copies(nuisances, read, unexplained(laws))
     checks = {"sign_flip": sign_flip(first.prediction_difference, first.fit.sampling)}
     settings: dict[str, Setting] = {"statistic": "held-out loss difference", "averaged_draws": fit.draws}
-    return Evidence(np.array(values), notes, settings, nuisances.read_by(fit)[0], first, checks)
+    return Evidence(np.array(values), notes, settings, nuisances.read_by(fit)[0], first.digest(), checks)

@@ -45,7 +45,7 @@ def refit_knockoffs(nuisances: Nuisances, fit: CrossFit, draws: int) -> Evidence
     scores = redraw(fit, read, redrawn, nuisances.sampler.laws(redrawn), seeds, nuisances.workers)
     checks = {"sign_flip": sign_flip(scores.prediction_difference, fit.sampling)}
     notes, settings = near_copies(nuisances, tested, unexplained(laws)), {"statistic": "refitted on all rows"}
-    return Evidence(nuisances.spread(tested, values), notes, settings, tested, scores, checks)
+    return Evidence(nuisances.spread(tested, values), notes, settings, tested, scores.digest(), checks)
 
 
 def refit_statistics(
