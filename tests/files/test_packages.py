@@ -2,6 +2,7 @@
 
 import bz2
 import lzma
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,14 @@ def test_a_workspace_with_several_tables_needs_a_choice():
         read_file(R / "both.rda")
     frame = read_file(R / "both.rda", sheet="genes", transpose=True, key="sample")[0]
     assert frame.to_dict("list") == {"sample": ["s1", "s2", "s3"], "g1": [1.5, 3, 5], "g2": [2, 4, 6]}
+
+
+@pytest.mark.parametrize("decimal", [None, ".", ","])
+def test_turning_a_typed_file_keeps_its_numbers_under_any_decimal_mark(tmp_path, decimal):
+    columns = {"gene": ["g1", "g2"], "s1": [1.234, 0.5], "s2": [Decimal("2.345"), Decimal("0.250")]}
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "genes.parquet")
+    frame = read_file(path, transpose=True, decimal=decimal)[0]
+    assert frame.to_dict("list") == {"g1": [1.234, 2.345], "g2": [0.5, 0.25]}
 
 
 @pytest.mark.parametrize("suffix", ["dta", "sav", "sas7bdat", "xpt", "rds", "rda", "csv.bz2", "csv.xz", "dta.gz"])

@@ -10,6 +10,7 @@ from paribus._basis.least_squares import LeastSquares
 from paribus._basis.logistic import Logistic
 from paribus._basis.search import Search
 from paribus._basis.shapes import Shapes
+from paribus._basis.term_values import TermValues
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
 from paribus._inference.slopes import Adjusted
@@ -49,6 +50,27 @@ def test_packed_curves_screen_like_plain_ones():
     assert dictionary.shapes.products(probes) == pytest.approx(plain.products(probes), rel=1e-3, abs=0.02)
     rows = np.arange(0, ROWS, 100)
     assert np.abs(dictionary.shapes.on(rows).values(1) - plain.values(1)[:, rows]).max() < 0.01
+
+
+def test_terms_that_are_worked_out_in_runs_equal_those_held_whole():
+    dictionary, terms = dictionary_of(DESIGN.T.astype(float)), [Term(0), Term(1, 2), Term(2, 0, 3)]
+    rising = np.linspace(0, 9, ROWS, dtype=np.float32)[None]  # so that the runs differ in their means
+    values, whole = TermValues(dictionary, terms, rising), np.vstack([dictionary.evaluate(terms), rising])
+    assert np.array_equal(values.take(np.array([1, 3])), whole[[1, 3]])
+    centre, gram, cross = values.moments(target := np.cos(DESIGN[:2], dtype=float), WEIGHTS)
+    assert centre == pytest.approx(np.average(whole, axis=1, weights=WEIGHTS))
+    assert gram == pytest.approx(np.cov(whole, aweights=WEIGHTS, ddof=0) * WEIGHTS.sum())
+    assert cross == pytest.approx(target * WEIGHTS @ whole.T)
+
+
+def test_redrawing_in_several_passes_changes_nothing(monkeypatch):
+    data = paribus.datasets.simulate("linear", n=200, p=10, rng=0)
+    plain = paribus.importance(data.X, data.y, rng=0)
+    monkeypatch.setattr("paribus._methods.cpi._PASS_CELLS", 1)
+    parted = paribus.importance(data.X, data.y, rng=0)
+    pd.testing.assert_frame_equal(parted.to_frame(), plain.to_frame(), atol=0, rtol=1e-9)
+    for name, traced in vars(plain._run.traces).items():
+        assert getattr(parted._run.traces, name) == pytest.approx(traced)
 
 
 def test_dropping_terms_from_an_adjustment_equals_starting_without_them():

@@ -40,7 +40,7 @@ _FEWEST_MISSING = 5  # an indicator of fewer gaps would be a fit to single rows
 _GRID_POINTS = 8192  # a thousandth of a standard deviation apart
 _MOST_DOUBLE_CELLS = 2_000_000  # a larger table's slots are held in single precision, which halves their memory
 _PILOT_ROWS = 8000  # these show a term that explains a five-hundredth of the variance
-GOLDEN_RATIO = (5**0.5 - 1) / 2
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples cover an interval evenly, in no order
 
 
 class Kind(IntEnum):

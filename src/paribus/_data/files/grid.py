@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -61,6 +62,13 @@ def make_grid(numbered_rows: Iterable[tuple[int, list[str]]], separator: str | N
     starts = np.array(bounds)[:-1]
     filled = np.add.reduceat(pc.not_equal(cells, "").to_numpy(zero_copy_only=False), starts, dtype=np.int32)
     return Grid(cells, starts, np.diff(bounds), filled, np.array(lines), separator)
+
+
+def cell_text(value: object, decimal: str) -> str:
+    """A typed cell, written with the `decimal` mark by which it will be read."""
+    if isinstance(value, float | Decimal):
+        return str(value).replace(".", decimal)
+    return "" if value is None else str(value)
 
 
 def check_size_so_far(rows: int, columns: int) -> None:

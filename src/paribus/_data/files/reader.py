@@ -53,7 +53,7 @@ def read_file(
         names = content.row_names or (table.column(0).to_pylist() if table.num_columns else [])
         _check_direction(target, table.column_names, names)
         return pd.DataFrame(read_typed(content, decimal, as_text, key, notes)), notes.sentences()
-    grid = as_grid(content) if isinstance(content, Typed) else content
+    grid = as_grid(content, decimal or ".") if isinstance(content, Typed) else content
     grid = transposed(grid, notes) if transpose else grid
     positions, rows = find_table(grid, notes, key)
     check_size(len(rows), len(positions))

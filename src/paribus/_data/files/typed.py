@@ -9,7 +9,7 @@ from paribus._data.cells.columns import ColumnReader, PickColumns
 from paribus._data.cells.labels import trim
 from paribus._data.cells.notes import Notes
 from paribus._data.cells.numbers import EXACT_INTEGERS, find_notation, narrow
-from paribus._data.files.grid import Grid, make_grid
+from paribus._data.files.grid import Grid, cell_text, make_grid
 from paribus._data.files.layout import name_columns
 from paribus._errors import InputError
 
@@ -34,12 +34,12 @@ def read_typed(
     return {name: _read_column(name, table.column(j), reader) for name, j in positions.items()}
 
 
-def as_grid(typed: Typed) -> Grid:
+def as_grid(typed: Typed, decimal: str) -> Grid:
     """As text, for turning it round."""
     names, columns = typed.table.column_names, [column.to_pylist() for column in typed.table.columns]
     if typed.row_names is not None:
         names, columns = ["", *names], [typed.row_names, *columns]
-    rows = (["" if cell is None else str(cell) for cell in row] for row in [names, *zip(*columns, strict=True)])
+    rows = ([cell_text(cell, decimal) for cell in row] for row in [names, *zip(*columns, strict=True)])
     return make_grid(enumerate(rows, 1), None)
 
 

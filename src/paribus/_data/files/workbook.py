@@ -12,7 +12,7 @@ import openpyxl
 
 from paribus._data.cells.missing import UNCALCULATED
 from paribus._data.cells.notes import Notes
-from paribus._data.files.grid import Grid, check_size_so_far, make_grid
+from paribus._data.files.grid import Grid, cell_text, check_size_so_far, make_grid
 from paribus._errors import InputError, listing
 
 _FEWEST_BYTES_A_CELL = 15
@@ -93,7 +93,7 @@ def _results(formulas: Any, stored: Any) -> Iterator[list[Any]]:
 
 def _rows(cells: Iterable[Iterable[Any]], decimal: str) -> Iterator[tuple[int, list[str]]]:
     for number, values in enumerate(cells, 1):
-        row = ["" if v is None else repr(v).replace(".", decimal) if isinstance(v, float) else str(v) for v in values]
+        row = [cell_text(value, decimal) for value in values]
         while row and not row[-1]:
             row.pop()
         yield number, row

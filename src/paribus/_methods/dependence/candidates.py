@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from paribus._basis.dictionary import CLIP, FEW_VALUES, Dictionary
+from paribus._basis.dictionary import CLIP, FEW_VALUES, GOLDEN_RATIO, Dictionary
 from paribus._data.cells.identifiers import TIME_NAME
 from paribus._data.copies import copied_rows
 from paribus._data.problem import Problem
@@ -27,7 +27,6 @@ _FEWEST_TIED = 0.1  # of the rows; fewer cannot raise a variance by much
 _BLOCK_GROWTH = 4  # dependence shows about as well in blocks within this factor of its reach
 _PHASES = 6
 _FILLED_PANEL = 0.5  # of its cells; in an emptier one, rows would have cells of their own by chance
-_GOLDEN = (5**0.5 - 1) / 2  # its multiples cover an interval evenly, in no order
 _FINE_VALUES, _FEWEST_FINE = 20, 5  # with fewer values or columns, rows are often near each other by chance
 _MOST_COMPARED_ROWS = 50_000  # replicates need every pair of rows, which in a taller table outlasts the analysis
 _MOST_FINE = 256  # bounds the work; distances over so many columns are precise to a twentieth
@@ -148,7 +147,7 @@ def timelines(problem: Problem) -> list[Timeline]:
         if is_time and problem.distinct[j] >= FEWEST_TIMES:
             # Rows with no time are spread evenly, as all at one time they would make a false peak.
             gaps = np.isnan(times := table.values[:, j].copy())
-            times[gaps] = np.quantile(times[~gaps], np.arange(gaps.sum()) * _GOLDEN % 1, method="lower")
+            times[gaps] = np.quantile(times[~gaps], np.arange(gaps.sum()) * GOLDEN_RATIO % 1, method="lower")
             found.append(Timeline(f"along {name!r}", times, j, unknown=float(gaps.mean())))
     found += [panel for line in found if (panel := _series_by_series(problem, line)) is not None]
     if not any(each.n_times >= FEWEST_TIMES and is_sorted(each.times, 0) for each in found):
