@@ -19,6 +19,7 @@ from paribus.datasets import DESIGNS, Simulation, simulate
 from studies.cells import Cell, Measures, discoveries
 from studies.runner import study_command
 from studies.set_ablation import CELLS as SET_CELLS
+from studies.tall_cells import derived
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ PARTS = {
     "winsorising": Part("_families.quantity._WINSOR", np.inf, "products"),
     "factor-start": Part("_samplers.fitting.Sampler.factors", property(lambda self: self.completed.T[:0]), "products"),
     "surface": Part("_samplers.flexible._with_surface", lambda *_: None, "sampler"),
+    "grids": Part("_samplers.grids._MOST_GRIDS", 0, "sampler"),
     "whole-labels": Part("_samplers.flexible._MOST_WHOLE_LABELS", 0, "sampler"),
     "jumps": Part("_basis.screen.best_step", lambda dictionary, slot, *_: Term(slot), "search"),
     "fragility": Part("_basis.search.fragility", lambda squares, *_: np.ones(len(squares)), "search"),
@@ -150,6 +152,7 @@ FURTHER: dict[str, Callable[[int], Simulation]] = {
     "rare-flags": _flags,
     "rare-labels": _rare_labels,
     "sites": _sites,
+    "derived": lambda seed: derived(np.random.default_rng(seed), 10_000),
 }
 _TABLES = {name: partial(_simulated, name) for name in DESIGNS} | FURTHER
 

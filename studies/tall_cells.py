@@ -44,6 +44,16 @@ def records(rng: Rng) -> Simulation:
     return Simulation(X.mask((rng.random(X.shape) < 0.1) & np.isin(np.arange(15), support)), y, support)
 
 
+def derived(rng: Rng, rows: int = 30_000) -> Simulation:
+    """Null numbers, flags and labels that are noisy records of the very functions of true columns that the outcome has."""
+    true = rng.standard_normal((2, 6, rows))
+    shapes = np.minimum, lambda a, b: np.cos(a + b), lambda a, b: a * np.exp(-(b**2) / 2)
+    made = np.array([1.5 * shapes[k % 3](*true[:, k]) for k in range(6)])
+    noisy = rng.normal(made - made.mean(1, keepdims=True), 0.5)
+    X = pd.DataFrame(np.vstack([*true, noisy[:2], noisy[2:4] > 0, np.digitize(noisy[4:], [-0.5, 0.5])]).T)
+    return Simulation(X.astype({16: str, 17: str}), rng.normal(0.5 * made.sum(0)), np.arange(12))
+
+
 def _on(design: Callable[[Rng], Simulation]) -> Callable[[int], Measures]:
     def run(seed: int) -> Measures:
         data = design(np.random.default_rng(seed))
@@ -55,7 +65,7 @@ def _on(design: Callable[[Rng], Simulation]) -> Callable[[int], Measures]:
 CELLS = [
     *(
         Cell(f"tall/{design.__name__.replace('_', '-')}", _on(design), RATES | SET_FDR, {"power": 0.9}, repeats=30)
-        for design in (faint, rare_events, records)
+        for design in (faint, rare_events, records, derived)
     ),
     Cell(
         "tall/tangled", on_design("tangled", selecting(), n=40_000, p=24), RATES | SET_FDR, {"power": 0.9}, repeats=30

@@ -10,6 +10,7 @@ from paribus._basis.dictionary import Dictionary, Kind
 from paribus._basis.logistic import Logistic
 from paribus._samplers.donors import Copy, DonorLaw, Donors, Shift
 from paribus._samplers.flexible import design_of
+from paribus._samplers.grids import missed_mean
 from paribus._samplers.protocol import QUADRATURE_POINTS, Law
 from paribus._samplers.slot_fit import SlotFit, observed_weights
 from paribus._types import Floats, Ints
@@ -56,7 +57,9 @@ def build_law(
         return DonorLaw(_donors(dictionary, weights), members, missing, np.array(residuals))
     slots = dictionary.linear[[fit.slot for fit in discrete]].astype(float, copy=False)
     classes, patterns = _patterns(slots, weights > 0)
-    probabilities = classify(classes, weights) if classify else _logistic(dictionary, discrete, classes, weights)
+    probabilities = (
+        classify(classes, weights) if classify else _logistic(dictionary, columns, discrete, classes, weights)
+    )
     donors = _donors(dictionary, weights, slots[0], classes, probabilities)
     if len(discrete) < len(fits) or patterns > _MOST_CLASSES:
         return DonorLaw(donors, members, missing, np.array(residuals))
@@ -156,7 +159,7 @@ def _patterns(slots: Floats, observed: np.ndarray) -> tuple[Ints, int]:
     return classes, len(patterns)
 
 
-def _logistic(dictionary: Dictionary, fits: Sequence[SlotFit], classes: Ints, weights: Floats) -> Floats:
+def _logistic(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit], classes: Ints, weights: Floats) -> Floats:
     indicators = np.eye(classes.max() + 1)[classes]
     terms = tuple(dict.fromkeys(term for fit in fits for term in fit.terms))
     design = design_of(dictionary, replace(fits[0], terms=terms))
@@ -167,7 +170,15 @@ def _logistic(dictionary: Dictionary, fits: Sequence[SlotFit], classes: Ints, we
         design = directions[sizes > 0.2 * sizes[0]][: _MOST_LOGISTIC_SLOPES // classes.max()]
     if not len(design):
         return np.tile(weights @ indicators / weights.sum(), (len(weights), 1))
-    return Logistic(design, indicators, weights).held_out_probabilities()
+    chances = Logistic(design, indicators, weights).held_out_probabilities()
+    if (
+        missed := missed_mean(
+            dictionary, columns, terms, dictionary.linear[fits[0].slot], (indicators - chances).T[1:], weights
+        )
+    ) is None:
+        return chances
+    chances = (chances + np.vstack([-missed.sum(0), missed]).T).clip(0)
+    return np.asarray(chances / chances.sum(1, keepdims=True))
 
 
 def curve_residuals(
