@@ -45,7 +45,7 @@ def records(rng: Rng) -> Simulation:
 
 
 def derived(rng: Rng, rows: int = 30_000) -> Simulation:
-    """Null numbers, flags and labels that are noisy records of the very functions of true columns that the outcome has."""
+    """Null numbers, flags and labels are noisy records of the very functions that add up to the outcome."""
     true = rng.standard_normal((2, 6, rows))
     shapes = np.minimum, lambda a, b: np.cos(a + b), lambda a, b: a * np.exp(-(b**2) / 2)
     made = np.array([1.5 * shapes[k % 3](*true[:, k]) for k in range(6)])

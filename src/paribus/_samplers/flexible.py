@@ -13,7 +13,6 @@ from paribus._basis.least_squares import LeastSquares
 from paribus._basis.penalty import is_better
 from paribus._basis.runs import inner, runs, stacked
 from paribus._basis.search import FEWEST_PILOT_ROWS, Search
-from paribus._samplers.grids import missed_mean
 from paribus._samplers.slot_fit import SlotFit, observed_weights
 from paribus._types import Floats, Ints
 
@@ -52,11 +51,6 @@ def refine(dictionary: Dictionary, fit: SlotFit, columns: Ints, spread: bool) ->
     curved = _with_surface(dictionary, fit, spread_terms, weights)
     if curved is not None:
         fit, spread_terms = curved, search.sketch(_sizes(curved), start=spread_terms, without=columns, all_pairs=False)
-    if (
-        missed := missed_mean(dictionary, columns, [*fit.terms, *spread_terms], target[0], fit.residuals[None], weights)
-    ) is not None:
-        missed = (missed[0] * (weights > 0)).astype(fit.residuals.dtype)
-        fit = replace(fit, residuals=fit.residuals - missed, mean=fit.mean + missed)
     if not spread_terms:
         return fit
     sizes = _sizes(fit)[0]

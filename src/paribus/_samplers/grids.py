@@ -42,7 +42,8 @@ def missed_mean(
     axes = _axes(dictionary, [*slots[:1], *modifiers, *slots])
     spans = [each for count in range(len(axes)) for each in combinations(axes, count + 1)]
     if len(slots) > 1:
-        spans += [(along := _places(index),), *((along, each) for each in _axes(dictionary, modifiers))]
+        along = _places(index)
+        spans += [(along,), *((along, each) for each in _axes(dictionary, modifiers))]
     # A histogram's best number of cells along each axis grows with this power of the rows.
     grids = [Grid(each, int(rows ** (1 / (len(each) + 2))) + 1) for each in spans]
     left, weighted = residuals, residuals * weights
@@ -115,6 +116,7 @@ class Grid:
         corners, starts = self._first_corner[:, None] + offsets, np.arange(len(weights) + 1) * len(offsets)
         tents = sparse.csr_array((shares.T.astype(float, order="C").ravel(), corners.ravel(), starts))
         masses = weights @ tents + 1  # one more row, of 0, for the corners that have hardly any
-        left = target - (tents @ ((target * weights) @ tents / masses).T).T
-        tents.data **= 2
-        return np.asarray(left / (1 - weights * (tents @ (1 / masses))))
+        slack = 1 - weights * (tents.power(2) @ (1 / masses))
+        for _ in range(2):  # means flatten peaks and slopes, and a second pass gives most of that back
+            target = (target - (tents @ ((target * weights) @ tents / masses).T).T) / slack
+        return target

@@ -38,6 +38,8 @@ def build_law(
 ) -> DonorLaw:
     """`fits` are those of `target_slots`. Without `classify`, classes get a logistic model on the fits' terms."""
     missing = np.isnan(dictionary.values[:, columns])
+    if len(columns) > 1:
+        fits = [_on_grids(dictionary, columns, fit) for fit in fits]
     fixed = {dictionary.owner[fit.slot] for fit in fits if fit.slot < dictionary.n_values and is_determined(fit)}
     residuals = [fit.residuals for fit in fits if not is_determined(fit) and dictionary.owner[fit.slot] not in fixed]
     if not residuals:
@@ -75,13 +77,27 @@ def is_determined(fit: SlotFit) -> bool:
 def _best_law(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> DonorLaw:
     """A shift of the value or of the normal score: the one with the least held-out error."""
     laws = [_shift_law(dictionary, column, fit) for fit in fits]
-    if len(laws) == 1:
-        return laws[0]
-    best = _least_error(dictionary, column, laws)
-    draws = laws[best].quadrature(quadrature_points(dictionary))[:, :, 0]
-    expected = [dictionary.standardised(fit.slot, draws).mean(0) for fit in fits]
-    lines = dictionary.linear[[fit.slot for fit in fits]]
-    return replace(laws[best], residuals=(lines - expected).astype(lines.dtype, copy=False))
+    best, columns = _least_error(dictionary, column, laws) if fits[1:] else 0, np.array([column])
+    fit = _on_grids(dictionary, columns, fits[best])
+    law = laws[best] if fit is fits[best] else _shift_law(dictionary, column, fit)
+    if len(fits) == 1:
+        return law
+    draws = law.quadrature(quadrature_points(dictionary))[:, :, 0]
+    lines = dictionary.linear[[each.slot for each in fits]]
+    left = lines - [dictionary.standardised(each.slot, draws).mean(0) for each in fits]
+    # The noise may change its shape from row to row, which shifts the mean on the other scale.
+    weights = observed_weights(dictionary, fit.slot, fit.usable)
+    if (missed := missed_mean(dictionary, columns, fit.terms, lines[best], left, weights)) is not None:
+        left -= missed * (weights > 0)
+    return replace(law, residuals=left.astype(lines.dtype, copy=False))
+
+
+def _on_grids(dictionary: Dictionary, columns: Ints, fit: SlotFit) -> SlotFit:
+    weights, line = observed_weights(dictionary, fit.slot, fit.usable), dictionary.linear[fit.slot]
+    if (missed := missed_mean(dictionary, columns, fit.terms, line, fit.residuals[None], weights)) is None:
+        return fit
+    missed = (missed[0] * (weights > 0)).astype(fit.residuals.dtype)
+    return replace(fit, residuals=fit.residuals - missed, mean=fit.mean + missed)
 
 
 def _best_shift(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> Shift:
