@@ -8,6 +8,7 @@ import paribus
 from paribus._basis.dictionary import Dictionary, Term
 from paribus._basis.least_squares import LeastSquares
 from paribus._basis.logistic import Logistic
+from paribus._basis.screen import best_step
 from paribus._basis.search import Search
 from paribus._basis.shapes import Shapes
 from paribus._basis.term_values import TermValues
@@ -109,3 +110,11 @@ def test_select_agrees_with_a_run_that_takes_no_shortcut(monkeypatch):
     ours, theirs = quick.to_frame().sort_index(), plain.to_frame().sort_index()
     for name, low, high in ("estimate", "low", "high"), ("effect", "effect_low", "effect_high"):
         assert not ((ours[name] - theirs[name]).abs() > (theirs[high] - theirs[low]) / 4).any()
+
+
+def test_the_best_jump_in_a_rounded_column_is_that_of_a_pass_over_its_rows(monkeypatch):
+    dictionary, fit = dictionary_of(DESIGN[:1].T.round(1).astype(float)), LeastSquares(DESIGN[:2], WEIGHTS)
+    residuals = fit.residuals(np.cos(DESIGN[2:4]) + (DESIGN[0] > 2))
+    quick = best_step(dictionary, 0, residuals, fit)
+    monkeypatch.setattr("paribus._basis.screen._ROWS_A_VALUE", ROWS)
+    assert quick == best_step(dictionary, 0, residuals, fit)

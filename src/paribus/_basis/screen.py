@@ -13,6 +13,7 @@ from paribus._types import Bools, Floats, Ints
 # These bound the work. A round adds its best candidates of each kind, and later rounds find what it left.
 _NEW_LINEAR, _NEW_CURVES, _NEW_PRODUCTS = 40, 16, 16
 _PAIRED_SLOTS, _PAIRED_OUTPUTS = 500, 2  # with more outputs, fewer slots are paired, for the same work
+_ROWS_A_VALUE = 8  # with fewer, adding them up first costs more than it saves
 _FEW_FACTORS = 60  # for fewer, sorting the rows by sign costs more than it saves
 
 
@@ -114,14 +115,21 @@ def best_step(dictionary: Dictionary, slot: int, residuals: Floats, fit: LeastSq
     """The jump in a slot that adds most to the fit. Smooth curves only ring around one."""
     order = dictionary.order(slot)
     ranks, weights = dictionary.ranks[slot].take(order).astype(float), fit.weights.take(order)
+    starts = np.flatnonzero(np.diff(ranks, prepend=-1))
+    # Real columns often have far fewer values than rows, and adding up the rows of each is the quicker part.
+    starts = starts if (is_tied := _ROWS_A_VALUE * len(starts) < len(order)) else np.arange(len(order))
+
+    def up_to_each(series: Floats) -> Floats:
+        sums = np.add.reduceat(series, starts, axis=-1) if is_tied else series
+        return sums.cumsum(-1, out=sums)
 
     def squared_sums(series: Floats) -> Floats:
-        """Up to each row."""
         sums = series.take(order, 1)
         sums *= weights
-        return np.asarray(np.einsum("ij,ij->j", sums.cumsum(1, out=sums), sums))
+        return np.asarray(np.einsum("ij,ij->j", sums := up_to_each(sums), sums))
 
-    gain = squared_sums(residuals) / (weights.cumsum() - squared_sums(fit.basis)).clip(0.5)
+    gain = squared_sums(residuals) / (up_to_each(weights.copy()) - squared_sums(fit.basis)).clip(0.5)
+    ranks = ranks[starts]
     k = int((gain[:-1] * (ranks[1:] > ranks[:-1])).argmax())
     return Term(slot, STEP + round(STEP * (ranks[k] + ranks[k + 1]) / 2))
 

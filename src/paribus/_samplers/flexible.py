@@ -51,10 +51,14 @@ def refine(dictionary: Dictionary, fit: SlotFit, columns: Ints, spread: bool) ->
     curved = _with_surface(dictionary, fit, spread_terms, weights)
     if curved is not None:
         fit, spread_terms = curved, search.sketch(_sizes(curved), start=spread_terms, without=columns, all_pairs=False)
-    if not spread_terms:
+    return with_scale(dictionary, replace(fit, spread_terms=tuple(spread_terms)))
+
+
+def with_scale(dictionary: Dictionary, fit: SlotFit) -> SlotFit:
+    if not fit.spread_terms:
         return fit
-    sizes = _sizes(fit)[0]
-    root_scale = sizes - LeastSquares(dictionary.evaluate(spread_terms), weights).held_out_residuals(sizes)
+    sizes, weights = _sizes(fit)[0], observed_weights(dictionary, fit.slot, fit.usable)
+    root_scale = sizes - LeastSquares(dictionary.evaluate(fit.spread_terms), weights).held_out_residuals(sizes)
     relative = root_scale.clip(0) ** 2 / (np.average(sizes, weights=weights) ** 2 + 1e-300)
     return replace(fit, scale=relative.clip(_SMALLEST_SCALE).astype(dictionary.linear.dtype, copy=False))
 

@@ -5,6 +5,7 @@ test multiplies the product of the two by √rows.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -29,15 +30,19 @@ def missed_mean(
 
     Grids lie over the slots that `terms` bend, and along the direction in which `target` (rows,) rises.
     """
-    rows = min(int(np.count_nonzero(weights)), dictionary.sampling.n_units)  # a cell must hold many clusters
-    if rows <= _FEW_ROWS or not terms:
+    if np.count_nonzero(weights) <= _FEW_ROWS or not terms:
         return None
     bent = [slot for term in terms if not term.is_linear for slot in term.slots]
     slots = list(dict.fromkeys([*bent, *(term.slot for term in terms)]))
     index = target - LeastSquares(dictionary.linear[slots], weights).residuals(target)
     index = (index - index.mean(where=weights > 0)) / (index.std(where=weights > 0) + 1e-9)
-    modifiers = _modifiers(dictionary, columns, index * residuals * weights)
-    if not bent and not modifiers:
+    # Rows that are alike within their clusters count for fewer, or a cell would fit the clusters' own noise.
+    clustering = np.max(replace(dictionary.sampling, weights=np.ones(len(weights))).design_effect(residuals, index))
+    rows, modifiers = (
+        np.count_nonzero(weights) / clustering,
+        _modifiers(dictionary, columns, index * residuals * weights),
+    )
+    if rows <= _FEW_ROWS or not (bent or modifiers):
         return None
     axes = _axes(dictionary, [*slots[:1], *modifiers, *slots])
     spans = [each for count in range(len(axes)) for each in combinations(axes, count + 1)]
@@ -49,6 +54,7 @@ def missed_mean(
     left, weighted = residuals, residuals * weights
     for _ in range(_MOST_GRIDS):
         freedom, chi_square = np.reshape([grid.unevenness(weighted) for grid in grids], (-1, 2)).T
+        chi_square /= clustering
         # If the outcome's regression has the same error, the excess over √rows is about the test's bias.
         needed = np.maximum(chdtri(freedom, _FALSE_ALARM_RATE / len(spans)), freedom + _SLIGHT_BIAS * np.sqrt(rows))
         grids = [grid for grid, is_uneven in zip(grids, chi_square > needed, strict=True) if is_uneven]
@@ -58,7 +64,8 @@ def missed_mean(
         finer = Grid(best.axes, 2 * best.cells)  # as each corner reaches two cells
         left = finer.held_out_residuals(left, weights)
         weighted = left * weights
-        grids += [finer] * (finer.cells ** len(finer.axes) <= rows)  # an edge may need a finer one still
+        if finer.cells ** len(finer.axes) <= rows:  # an edge may need a finer one still
+            grids.append(finer)
     return None if left is residuals else residuals - left
 
 
@@ -74,10 +81,12 @@ def _modifiers(dictionary: Dictionary, columns: Ints, slopes: Floats) -> list[in
 def _axes(dictionary: Dictionary, slots: list[int]) -> list[Floats]:
     """Normal scores resolve the tails, which curves of ranks pass over."""
     values = [dictionary.slots_of([dictionary.owner[s]])[0] if dictionary.kind[s] == Kind.SCORE else s for s in slots]
-    return [
-        _places(ndtri(dictionary.ranks[slot]) if dictionary.can_curve[slot] else dictionary.linear[slot])
-        for slot in list(dict.fromkeys(values))[:_MOST_AXES]
-    ]
+    axes = []
+    for slot in list(dict.fromkeys(values))[:_MOST_AXES]:
+        axes.append(_places(ndtri(dictionary.ranks[slot]) if dictionary.can_curve[slot] else dictionary.linear[slot]))
+        if dictionary.can_curve[slot] and dictionary.missing[column := dictionary.owner[slot]]:
+            axes[-1][np.isnan(dictionary.values[:, column])] = 0  # the edge, which hardly any other row reaches
+    return axes
 
 
 def _places(standardised: Floats) -> Floats:
@@ -117,6 +126,7 @@ class Grid:
         tents = sparse.csr_array((shares.T.astype(float, order="C").ravel(), corners.ravel(), starts))
         masses = weights @ tents + 1  # one more row, of 0, for the corners that have hardly any
         slack = 1 - weights * (tents.power(2) @ (1 / masses))
-        for _ in range(2):  # means flatten peaks and slopes, and a second pass gives most of that back
+        # Means flatten peaks, and a second pass gives most of that back. It leaves a row's residual about 1% too large.
+        for _ in range(2):
             target = (target - (tents @ ((target * weights) @ tents / masses).T).T) / slack
         return target

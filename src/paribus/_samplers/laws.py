@@ -9,7 +9,7 @@ from paribus._basis.curves import CURVE_COUNT, fixed_curves
 from paribus._basis.dictionary import Dictionary, Kind
 from paribus._basis.logistic import Logistic
 from paribus._samplers.donors import Copy, DonorLaw, Donors, Shift
-from paribus._samplers.flexible import design_of
+from paribus._samplers.flexible import design_of, with_scale
 from paribus._samplers.grids import missed_mean
 from paribus._samplers.protocol import QUADRATURE_POINTS, Law
 from paribus._samplers.slot_fit import SlotFit, observed_weights
@@ -21,6 +21,7 @@ Classify = Callable[[Ints, Floats], Floats]
 _DETERMINED = 1e-7  # share of the variance left, below which a slot is a function of the others
 # These bound the work of the logistic models, which grows as the cube of their slopes.
 _MOST_CLASSES, _MOST_LOGISTIC_SLOPES = 30, 200
+_LEAST_KEPT = 0.1  # of a chance, so that a grid makes no level impossible
 _BLOCK_CELLS = 250_000  # small enough for the processor's cache
 
 
@@ -94,10 +95,11 @@ def _best_law(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> D
 
 def _on_grids(dictionary: Dictionary, columns: Ints, fit: SlotFit) -> SlotFit:
     weights, line = observed_weights(dictionary, fit.slot, fit.usable), dictionary.linear[fit.slot]
-    if (missed := missed_mean(dictionary, columns, fit.terms, line, fit.residuals[None], weights)) is None:
+    terms = [*fit.terms, *fit.spread_terms]  # a mean that is missed passes for spread
+    if (missed := missed_mean(dictionary, columns, terms, line, fit.residuals[None], weights)) is None:
         return fit
     missed = (missed[0] * (weights > 0)).astype(fit.residuals.dtype)
-    return replace(fit, residuals=fit.residuals - missed, mean=fit.mean + missed)
+    return with_scale(dictionary, replace(fit, residuals=fit.residuals - missed, mean=fit.mean + missed))
 
 
 def _best_shift(dictionary: Dictionary, column: int, fits: Sequence[SlotFit]) -> Shift:
@@ -193,7 +195,8 @@ def _logistic(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit], cl
         )
     ) is None:
         return chances
-    chances = (chances + np.vstack([-missed.sum(0), missed]).T).clip(0)
+    chances = np.maximum(chances + np.vstack([-missed.sum(0), missed]).T, _LEAST_KEPT * chances)
+    chances *= (weights @ indicators) / (weights @ chances + 1e-300)  # the floor adds to a rare class
     return np.asarray(chances / chances.sum(1, keepdims=True))
 
 

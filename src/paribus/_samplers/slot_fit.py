@@ -25,6 +25,8 @@ class SlotFit:
     is_checked: bool = False
     """Whether `suspects` have been looked for."""
     scale: Floats | None = None
+    spread_terms: tuple[Term, ...] = ()
+    """Those of the regression that gives the `scale`."""
     usable: Bools | None = None
     """The rows to fit on, if not all on which the slot is observed."""
     is_adjusted: bool = False
