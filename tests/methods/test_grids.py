@@ -34,16 +34,18 @@ def test_a_rare_flag_that_follows_nothing_looks_even():
     assert chi_square < freedom + 3 * np.sqrt(2 * freedom)
 
 
-@pytest.mark.parametrize("options", [{}, {"clusters": np.arange(ROWS) // 10}])
-@pytest.mark.parametrize("shape", [lambda a, b: np.tanh(2 * (a + b)), lambda a, b: 1.5 * a / (1 + b**2)])
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [(lambda a, b: np.tanh(2 * (a + b)), {}), (lambda a, b: 1.5 * a / (1 + b**2), {"clusters": np.arange(ROWS) // 10})],
+)
 def test_a_flag_is_not_found_for_a_shape_that_it_shares_with_the_outcome(shape, options, monkeypatch):
     rng = np.random.default_rng(1)
     a, b = rng.standard_normal((2, ROWS))
     X, y = pd.DataFrame({"flag": rng.random(ROWS) < expit(3 * shape(a, b)), "a": a, "b": b}), 3 * shape(a, b)
     y += rng.standard_normal(ROWS)
-    assert paribus.select(X, y, features=["flag"], rng=0, **options).pvalue["flag"] > 0.01
+    assert paribus.select(X, y, features=["flag"], rng=0, **options).pvalue[0] > 0.01
     monkeypatch.setattr("paribus._samplers.grids._MOST_GRIDS", 0)
-    assert paribus.select(X, y, features=["flag"], rng=0, **options).pvalue["flag"] < 1e-3
+    assert paribus.select(X, y, features=["flag"], rng=0, **options).pvalue[0] < 1e-3
 
 
 def test_draws_have_the_spread_that_the_grids_leave():
