@@ -18,6 +18,7 @@ from paribus._families.losses import Loss
 from paribus._inference.accounts import Effects
 from paribus._inference.intervals import Sizes, least_index
 from paribus._inference.means import degrees_of_freedom, mean, std_error, upper_tail
+from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
 from paribus._methods.gaps import informative_gaps
 from paribus._methods.nuisances import Nuisances
@@ -25,7 +26,6 @@ from paribus._methods.seen_rows import seen_rows
 from paribus._methods.sets import SetEvidence
 from paribus._methods.treatment import average_effects, confounding_doubts, overlap_notes
 from paribus._models.crossfit import CrossFit
-from paribus._models.redrawing import Digest
 from paribus._numbers import number
 from paribus._results.base import ArmContrast, Run, Traces
 from paribus._results.importance import ImportanceData
@@ -109,9 +109,8 @@ def record(
 
 @cache
 def _versions() -> dict[str, str]:
-    return {name: version(name) for name in ("paribus", "numpy", "scipy", "scikit-learn")} | {
-        "python": python_version()
-    }
+    packages = {name: version(name) for name in ("paribus", "numpy", "scipy", "scikit-learn")}
+    return packages | {"python": python_version()}
 
 
 def _doubts(nuisances: Nuisances, fit: CrossFit | None, evidence: Sequence[Evidence[Any]]) -> tuple[str, ...]:

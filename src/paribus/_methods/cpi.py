@@ -6,10 +6,11 @@ from paribus._basis.runs import equal_parts
 from paribus._data.sampling import Sampling
 from paribus._inference.intervals import Sizes
 from paribus._inference.means import mean, std_error, upper_tail
+from paribus._methods.digest import Digest
 from paribus._methods.evidence import Estimates, Evidence
 from paribus._methods.nuisances import Nuisances
 from paribus._models.crossfit import CrossFit
-from paribus._models.redrawing import Digest, Redrawn, redraw
+from paribus._models.redrawing import Redrawn, redraw
 from paribus._samplers.external import shuffle_law
 from paribus._types import Bools, Floats
 
@@ -34,7 +35,7 @@ def permutation_importance(nuisances: Nuisances, fit: CrossFit, method: str) -> 
         given = read[part], columns[part], laws[part], nuisances.seeds, nuisances.workers
         scores = redraw(fit, *given, with_effect=nuisances.model is None)
         pvalue = permutation_pvalues(scores, fit.sampling, one_slope[part] if fit.is_pooled else None)
-        return np.array([*permutation_estimates(method, scores, fit.draws, fit.sampling), pvalue]), scores.digest()
+        return np.array([*permutation_estimates(method, scores, fit.draws, fit.sampling), pvalue]), Digest.of(scores)
 
     passes = min(1 + len(read) * len(fit.rows) // _PASS_CELLS, _MOST_PASSES)
     figures, digests = zip(*map(tested, equal_parts(len(read), passes)), strict=True)

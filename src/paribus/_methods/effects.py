@@ -17,9 +17,9 @@ from paribus._families.family import Family
 from paribus._inference.components import most_components, principal_components
 from paribus._inference.intervals import Sizes
 from paribus._inference.sobol import sobol_indices
+from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
 from paribus._methods.nuisances import Nuisances
-from paribus._models.redrawing import Digest
 from paribus._samplers.laws import curve_residuals, target_slots
 from paribus._samplers.protocol import QUADRATURE_POINTS, Law, Residual
 from paribus._samplers.rough import RoughLaw, rough_curves

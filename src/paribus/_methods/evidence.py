@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from paribus._inference.intervals import Sizes
-from paribus._models.redrawing import Digest
+from paribus._methods.digest import Digest
 from paribus._types import Floats, Ints, Setting
 
 T = TypeVar("T")

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
 from paribus._basis.runs import equal_parts
-from paribus._data.sampling import evenly
 from paribus._families.losses import Loss
 from paribus._models.crossfit import CrossFit, row_batches
 from paribus._models.prediction.protocol import BoundPredictor, Predictor
@@ -20,30 +18,8 @@ from paribus._types import Floats, Ints
 
 _BATCH_CELLS = 250_000  # small enough for the processor's cache
 _SCORES = 5  # the fields of `Redrawn` before `effect`
-_TRACED_ROWS = 200  # enough for the diagnostic plots, and few enough for a saved file to stay small
 _TASKS_A_WORKER = 4  # evens out tasks of unequal length
 _KNEE = 4  # median losses: for normal errors the loss then bends at 1.35 standard deviations, Huber's constant
-
-
-class Digest(NamedTuple):
-    """What outlasts the tests. All the scores of a tall table would take several times its own memory."""
-
-    fit: CrossFit
-    traced: Ints
-    """An even sample of positions among the fit's rows."""
-    features: Ints
-    mean_change: Floats
-    change: Floats
-    prediction_difference: Floats
-    """Like `change`, on the `traced` rows."""
-    effects: list[Floats]
-    """For each feature, (outputs, rows)."""
-
-    @classmethod
-    def joined(cls, parts: Sequence["Digest"]) -> "Digest":
-        features, means, change, difference = map(np.concatenate, zip(*(part[2:-1] for part in parts), strict=True))
-        effects = [effect for part in parts for effect in part.effects]
-        return cls(parts[0].fit, parts[0].traced, features, means, change, difference, effects)
 
 
 @dataclass(frozen=True)
@@ -66,12 +42,6 @@ class Redrawn:
     """The original prediction minus that at the first draw, for the last output."""
     effect: Floats
     """The original prediction minus the mean over draws: (outputs, features, rows); empty unless asked for."""
-
-    def digest(self) -> Digest:
-        rows, weights = evenly(np.arange(len(self.fit.rows)), _TRACED_ROWS), self.fit.sampling.weights
-        traces = self.change[:, rows], self.prediction_difference[:, rows]
-        effects = [each.copy() for each in self.effect.swapaxes(0, 1)]
-        return Digest(self.fit, rows, self.features, self.change @ weights / len(weights), *traces, effects)
 
 
 def redraw(

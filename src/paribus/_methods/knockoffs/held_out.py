@@ -3,6 +3,7 @@
 import numpy as np
 
 from paribus._inference.means import mean
+from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
 from paribus._methods.knockoffs.checks import sign_flip
 from paribus._methods.knockoffs.draws import each_draw, near_copies, seeds_of, unexplained
@@ -27,4 +28,4 @@ def held_out_cpi(nuisances: Nuisances, fit: CrossFit, draws: int | None) -> Evid
             first, notes = scores, near_copies(nuisances, read, unexplained(laws))
     checks = {"sign_flip": sign_flip(first.prediction_difference, first.fit.sampling)}
     settings: dict[str, Setting] = {"statistic": "held-out loss difference", "averaged_draws": fit.draws}
-    return Evidence(np.array(values), notes, settings, nuisances.read_by(fit)[0], first.digest(), checks)
+    return Evidence(np.array(values), notes, settings, nuisances.read_by(fit)[0], Digest.of(first), checks)

@@ -11,6 +11,7 @@ import numpy as np
 from paribus._basis.curves import CURVE_COUNT, fixed_curves
 from paribus._basis.dictionary import Dictionary
 from paribus._basis.penalty import penalty
+from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
 from paribus._methods.knockoffs.checks import sign_flip
 from paribus._methods.knockoffs.draws import near_copies, unexplained
@@ -45,7 +46,7 @@ def refit_knockoffs(nuisances: Nuisances, fit: CrossFit, draws: int) -> Evidence
     scores = redraw(fit, read, redrawn, nuisances.sampler.laws(redrawn), seeds, nuisances.workers)
     checks = {"sign_flip": sign_flip(scores.prediction_difference, fit.sampling)}
     notes, settings = near_copies(nuisances, tested, unexplained(laws)), {"statistic": "refitted on all rows"}
-    return Evidence(nuisances.spread(tested, values), notes, settings, tested, scores.digest(), checks)
+    return Evidence(nuisances.spread(tested, values), notes, settings, tested, Digest.of(scores), checks)
 
 
 def refit_statistics(
