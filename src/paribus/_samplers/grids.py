@@ -38,10 +38,8 @@ def missed_mean(
     index = (index - index.mean(where=weights > 0)) / (index.std(where=weights > 0) + 1e-9)
     # Rows that are alike within their clusters count for fewer, or a cell would fit the clusters' own noise.
     clustering = np.max(replace(dictionary.sampling, weights=np.ones(len(weights))).design_effect(residuals, index))
-    rows, modifiers = (
-        np.count_nonzero(weights) / clustering,
-        _modifiers(dictionary, columns, index * residuals * weights),
-    )
+    rows = np.count_nonzero(weights) / clustering
+    modifiers = _modifiers(dictionary, columns, index * residuals * weights)
     if rows <= _FEW_ROWS or not (bent or modifiers):
         return None
     axes = _axes(dictionary, [*slots[:1], *modifiers, *slots])
