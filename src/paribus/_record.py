@@ -7,7 +7,7 @@ from platform import python_version
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, stdtrit
 
 from paribus._data.problem import Problem
 from paribus._data.sampling import evenly
@@ -146,7 +146,12 @@ def importance_data(
     noise = min(mean_loss, _typical_variance(fit, nuisances.outcome)) / len(fit.rows) if fit.loss.is_quadratic else 0.0
     if run.settings.get("effect") == "refitted":
         sizes = sizes._replace(estimate=np.maximum(sizes.estimate, least_index(pvalue, noise, 0.95)))
-    estimate, std_error, root_error, offset = sizes.at_resolution(mean_loss / freedom, run.tested)
+    resolution = np.full(len(pvalue), mean_loss / freedom)
+    if run.settings["sampler"] is not None:
+        # Nothing is ruled out of a variable that could be redrawn on no row, so its interval reaches the whole loss.
+        is_held = [nuisances.sampler.holds_every_row(columns) for columns in nuisances.problem.drawn_columns]
+        resolution[is_held] = whole * (1 if is_sobol else 2) / stdtrit(freedom, 0.975) ** 2
+    estimate, std_error, root_error, offset = sizes.at_resolution(resolution, run.tested)
     candidates = sets and SetCandidates(
         tuple(sets.members), sets.doubt, sets.sizes.estimate, *sets.sizes.interval(freedom, 0.95), sets.plausibility
     )

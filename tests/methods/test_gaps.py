@@ -1,8 +1,13 @@
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import paribus
+from paribus._methods.noise import Noise
 from paribus._methods.nuisances import Nuisances
+from paribus._samplers.rough import RoughLaw
 from studies import gap_designs as designs
 
 rng = np.random.default_rng
@@ -47,3 +52,39 @@ def test_a_stand_in_that_is_hardly_ever_observed_with_its_column_voids_the_promi
     X = np.column_stack([np.where(np.arange(2000) % 15, np.nan, true), true + 0.3 * noise, other])
     guarantee = paribus.select(X, true + 0.2 * error, rng=0).guarantee
     assert guarantee.startswith("The error rate is not promised, because 1 may only stand in")
+
+
+def _with_neighbours_for_each_half(seed):
+    """Only x and the rare flag matter. Each row lacks a or b, which are skewed and so cannot be filled."""
+    generator, rows = rng(seed), 1000
+    x, half = generator.normal(size=rows), generator.random(rows) < 0.5
+    a, b = (np.where(seen, np.exp(generator.normal(x)), np.nan) for seen in (half, ~half))
+    X = pd.DataFrame({"x": x, "a": a, "b": b, "rare": 1.0 * (np.arange(rows) % 125 == 3)})
+    return X, generator.normal(x + 3 * X.rare)
+
+
+@pytest.mark.parametrize("procedure", [paribus.select, paribus.importance])
+def test_a_variable_that_gaps_leave_no_row_to_test_is_named_and_not_ruled_out(procedure):
+    result = procedure(*_with_neighbours_for_each_half(1), rng=0)
+    row = result.to_frame().set_index("name").loc["x"]
+    assert any(note.startswith("These could not be tested") and "'x'" in note for note in result.notes)
+    assert (row.pvalue, row.low) == (1, 0)
+    assert row.high >= 1  # the variance of x, which is more than its index
+
+
+def test_such_a_variable_is_explained_and_both_remedies_find_it():
+    X, y = _with_neighbours_for_each_half(1)
+    assert re.search(
+        r"predict [45]\d\.\d% of its variance \(chiefly [ab], [ab]\)", paribus.select(X, y, rng=0).explain("x")
+    )
+    assert paribus.select(X, y, features={"group": ["x", "a", "b"]}, rng=0).selected == ["group"]
+    assert "x" in paribus.select(X.drop(columns="a"), y, rng=0).selected
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_variable_with_no_residual_adds_nothing_to_the_model_of_the_noise(precision):
+    nuisances = Nuisances.of(*_with_neighbours_for_each_half(1), rng=0)
+    laws = nuisances.sampler.laws([np.array([3])])
+    held = RoughLaw(np.zeros((1, 1000), precision), np.zeros(1000, bool))
+    with_it, without = (Noise.of(nuisances.regression, each) for each in ([*laws, held], laws))
+    np.testing.assert_array_equal(with_it.row_sizes, without.row_sizes)

@@ -25,7 +25,7 @@ class Sizes(NamedTuple):
         estimate, error, root_error, offset = self
         return Sizes(estimate * factor, error * factor, root_error * np.sqrt(factor), offset * factor)
 
-    def at_resolution(self, resolution: float, tested: Bools) -> "Sizes":
+    def at_resolution(self, resolution: Floats, tested: Bools) -> "Sizes":
         """An exact 0 says only that nothing was seen, so it gets the uncertainty of one slope that came out at 0.
 
         `resolution` is the mean loss over the number of units: what such a slope explains by chance.

@@ -62,4 +62,5 @@ class Noise:
 
 def _sizes(law: Residual, rows: int) -> Floats:
     sizes = np.abs(law.residuals[0, :rows])
-    return (sizes / (sizes.mean() + 1e-300)).clip(max=_LARGEST_SIZE)
+    # A column that is held on every row has no residual, and in single precision a smaller floor would round to 0.
+    return (sizes / (sizes.mean() + np.finfo(sizes.dtype).tiny)).clip(max=_LARGEST_SIZE)

@@ -97,6 +97,11 @@ class Sampler:
     def is_rough(self, columns: Ints) -> bool:
         return self._fitted[tuple(columns.tolist())].fits is not None
 
+    def holds_every_row(self, columns: Ints) -> bool:
+        """Whether these columns have a law that gaps in their neighbours leave no row to redraw."""
+        sketch = self._fitted.get(tuple(columns.tolist()))
+        return sketch is not None and len(sketch.fitted.law.residuals) > 0 and not sketch.fitted.law.free.any()
+
     def neighbours(self, columns: Ints) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """`chosen` and `nearest` of a fitted law."""
         return self._fitted[tuple(columns.tolist())].fitted[2:]
@@ -120,16 +125,18 @@ class Sampler:
 
     def notes(self, problem: Problem, features: Iterable[int]) -> list[str]:
         """On the laws of these features of `problem`."""
-        determined, doubtful, features = [], [], sorted(set(features))
+        determined, untested, doubtful, features = [], [], [], sorted(set(features))
         for k, law in zip(features, self.rough_laws(problem.drawn_columns[k] for k in features), strict=True):
-            determined += [problem.features.names[k]] * (len(law.residuals) == 0)
-            doubtful += [problem.features.names[k]] * self._fitted[
-                tuple(problem.drawn_columns[k].tolist())
-            ].fitted.is_doubtful
+            name, columns = problem.features.names[k], problem.drawn_columns[k]
+            determined += [name] * (len(law.residuals) == 0)
+            untested += [name] * self.holds_every_row(columns)
+            doubtful += [name] * self._fitted[tuple(columns.tolist())].fitted.is_doubtful
         also = " or of the batches and times that were adjusted for" * bool(problem.shared)
         findings = {
             f"These are exact functions of the other columns{also}, so they cannot matter given them; test each as a "
             "group with the columns that fix it: {}.": determined,
+            "These could not be tested, as every row lacks one of the columns that predict them: {}. Test each as a "
+            "group with the columns that explain(name) gives, or leave out those that have many gaps.": untested,
             "The sampler's residuals still depend on the other columns for these, so they could be found for what "
             "those do: {}. If one is selected, check that it stays so with skewed columns in logarithms, or report it "
             "in a group with the columns that explain(name) gives.": doubtful,

@@ -4,6 +4,7 @@ from math import erfc
 
 import numpy as np
 
+from paribus._basis.least_squares import LeastSquares
 from paribus._basis.runs import blocks
 from paribus._methods.nuisances import Nuisances
 from paribus._samplers.laws import target_slots
@@ -64,12 +65,16 @@ def stand_ins(nuisances: Nuisances, columns: Ints, law: Residual) -> tuple[float
     """The share of the feature's variance that the others predict, and those that do most of it."""
     dictionary = nuisances.sampler.dictionary
     slots, share = target_slots(dictionary, columns), 1.0
-    if len(law.residuals):
-        whole = dictionary.coarse[slots] if law.free.all() else dictionary.coarse[slots] * law.free
-        left = np.vdot(law.residuals, law.residuals) / len(law.residuals)
-        share = max(1 - float(left / (np.vdot(whole, whole) / len(slots) + 1e-12)), 0.0)
     chosen, tried = nuisances.sampler.neighbours(columns)
     candidates = np.array([*chosen, *tried], dtype=int)
+    if len(residuals := law.residuals):
+        if not (free := law.free).any():  # held on every row, so the law has no residual to show
+            free = ~np.isnan(dictionary.values[:, columns]).all(1)
+            regression = LeastSquares(dictionary.linear[np.unique(candidates)], dictionary.sampling.weights * free)
+            residuals = regression.residuals(dictionary.linear[slots]) * free
+        whole = dictionary.coarse[slots] if free.all() else dictionary.coarse[slots] * free
+        left = np.vdot(residuals, residuals) / len(residuals)
+        share = max(1 - float(left / (np.vdot(whole, whole) / len(slots) + 1e-12)), 0.0)
     lines = dictionary.pilot.coarse
     closeness = np.abs(lines[candidates] @ lines[slots].T).max(1) / lines.shape[1]
     closeness[: len(chosen)] += _CLOSE
