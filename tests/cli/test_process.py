@@ -84,13 +84,13 @@ def wait_until(condition):
 @posix_only
 def test_ctrl_c_withdraws_the_tasks_from_a_cluster(table, tmp_path):
     distributed = pytest.importorskip("distributed")
-    busy = tmp_path / "busy"
+    busy, released = tmp_path / "busy", tmp_path / "released"
     setup = f"""
 import os, signal, time
 from paribus._models import redrawing
 def stay_busy(*_):
     open({str(busy)!r}, "w").close()
-    while os.path.exists({str(busy)!r}):
+    while not os.path.exists({str(released)!r}):
         time.sleep(0.05)
 redrawing._score_rows = stay_busy
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -107,4 +107,4 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
                 wait_until(lambda: not cluster.scheduler.tasks)
             finally:
                 process.kill()
-                busy.unlink(missing_ok=True)
+                released.touch()

@@ -69,7 +69,7 @@ def stand_ins(nuisances: Nuisances, columns: Ints, law: Residual) -> tuple[float
     candidates = np.array([*chosen, *tried], dtype=int)
     if len(residuals := law.residuals):
         if not (free := law.free).any():  # held on every row, so the law has no residual to show
-            free = ~np.isnan(dictionary.values[:, columns]).all(1)
+            free = np.asarray(~np.isnan(dictionary.values[:, columns]).all(1))
             regression = LeastSquares(dictionary.linear[np.unique(candidates)], dictionary.sampling.weights * free)
             residuals = regression.residuals(dictionary.linear[slots]) * free
         whole = dictionary.coarse[slots] if free.all() else dictionary.coarse[slots] * free
