@@ -25,6 +25,15 @@ def client():
         yield client
 
 
+def wait_for_two_workers(client):
+    """Dask does not always replace a worker that an earlier test killed."""
+    try:
+        client.wait_for_workers(2, timeout=15)
+    except TimeoutError:
+        client.cluster.scale(len(client.cluster.worker_spec) + 1)
+        client.wait_for_workers(2, timeout=60)
+
+
 @pytest.mark.parametrize("procedure", ["select", "importance", "knockoffs"])
 def test_the_result_equals_the_local_one(client, procedure):
     local = getattr(paribus, procedure)(data.X, data.y, rng=0)
@@ -65,7 +74,7 @@ def test_sets_of_every_family_survive_a_killed_worker(client, tmp_path, outcome)
                     os.kill(os.getpid(), signal.SIGKILL)
 
     local = paribus.select(X, **observed, rng=0)
-    client.wait_for_workers(2)
+    wait_for_two_workers(client)
     client.register_plugin(Fatal(), name="fatal")
     with joblib.parallel_config(backend="dask"):
         remote = paribus.select(X, **observed, rng=0)
@@ -79,7 +88,7 @@ def test_sets_of_every_family_survive_a_killed_worker(client, tmp_path, outcome)
 def test_workers_killed_midway_change_nothing(client, tmp_path, victims):
     """Killing both also loses the only copies of the table that the cluster had."""
     home, marker = os.getpid(), str(tmp_path / "killed")
-    client.wait_for_workers(2)
+    wait_for_two_workers(client)
     pids = list(client.run(os.getpid).values())
 
     class Fatal(Ridge):
