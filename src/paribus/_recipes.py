@@ -12,17 +12,20 @@ from paribus._inference.combination import combine
 from paribus._inference.intervals import Sizes
 from paribus._inference.means import degrees_of_freedom
 from paribus._methods.accounts.gather import gather_effects
+from paribus._methods.allowances import allowances, without_followers
 from paribus._methods.cpi import permutation_importance, redrawn_effects
 from paribus._methods.digest import Digest
 from paribus._methods.effects import sobol_effects
 from paribus._methods.estimates.estimates import estimate_features
 from paribus._methods.evidence import Evidence
+from paribus._methods.few_effects import can_have_background
 from paribus._methods.floor import with_floor
 from paribus._methods.knockoffs.choose import with_disjoint_groups
 from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.sage import ORDERS, sage
+from paribus._methods.sampled import sample_few_effects
 from paribus._methods.sets import candidate_sets
 from paribus._methods.stand_ins import hidden_variables
 from paribus._methods.testing import could_be_selected, pvalues
@@ -76,9 +79,10 @@ def in_the_population(
     is_refitted = method not in ("loco", "sage") and _is_quadratic(nuisances, loss)
     tested_draws = _TALL_DRAWS if nuisances.dictionary.is_tall else _SELECT_DRAWS
     estimates = estimate_features(nuisances, nuisances.problem.tested_columns[0])
-    find_sets = partial(candidate_sets, nuisances) if method == SELECT else lambda: None
+    is_sampled = method == SELECT or can_have_background(nuisances)
+    sampling = partial(sample_few_effects, nuisances) if is_sampled else lambda: None
     fitting = partial(fit_models, nuisances, cv, (is_refitted and draws) or tested_draws)
-    sets, models = nuisances.workers.beside(find_sets, fitting)
+    posterior, models = nuisances.workers.beside(sampling, fitting)
     redrawn = redrawn_effects(nuisances, models.builtin)
     measure = partial(_refitted, method) if is_refitted else partial(_by_formula, method, loss, draws)
     fit, sizes = measure(*(held_out := (nuisances, models, redrawn)))
@@ -87,7 +91,12 @@ def in_the_population(
         apart = models_in_blocks(blocked := nuisances.in_blocks(), cv, models.builtin.draws)
         checked, check = measure(*(held_out := (blocked, apart, redrawn_effects(blocked, apart.builtin))))
         sizes = replace(sizes, values=sizes.values.widened_to(check.values, degrees_of_freedom(checked.sampling)))
-    pvalue = pvalues(estimates, *held_out)
+    allowed = allowances(nuisances, estimates, redrawn, posterior and posterior.kinship, pvalues(estimates, *held_out))
+    if (fewer := without_followers(nuisances, allowed.followers)) is not None:
+        return in_the_population(fewer, method, cv, loss, draws, hints)
+    sets = candidate_sets(nuisances, posterior, allowed.followers) if posterior and method == SELECT else None
+    pvalue, estimates = allowed.pvalue, allowed.estimates(estimates)
+    sizes = replace(sizes, values=allowed.sizes(sizes.values), notes=[*sizes.notes, *allowed.notes])
     told = gather_effects(nuisances, estimates, pvalue[estimates.features])
     notes = _hidden(nuisances, pvalue) if hints and method != "sage" else []
     is_at_odds = could_be_selected(pvalue) & (sizes.values.estimate < 2 * sizes.values.std_error)

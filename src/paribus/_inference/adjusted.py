@@ -78,9 +78,10 @@ class Adjusted:
         probes = self.probes(predicted)
         slope = np.einsum("tn,tn->t", probes, whole) / (np.einsum("tn,tn->t", probes, predicted) + 1e-12 * rows)
         left = whole - np.where(is_held | (slope > _NEARLY_ALL), 1, slope.clip(0))[:, None] * predicted
-        probes = self.probes(left)  # scaled below so that a unit of it goes with a unit of the term
-        scale = np.einsum("tn,tn->t", probes, whole) / (np.einsum("tn,tn->t", probes, left) + 1e-12 * rows)
-        return np.asarray(left * scale.clip(1 / 2, 2)[:, None]).reshape(shape)
+        # As in two-stage least squares, a unit of each instrument then goes with a unit of its term, and of no other.
+        probes, left, whole = (each.reshape(shape) for each in (self.probes(left), left, whole))
+        ridge = 1e-12 * rows * np.eye(shape[1])
+        return np.asarray(np.linalg.solve(probes @ left.mT + ridge, probes @ whole.mT).mT @ left)
 
     def probes(self, terms: Floats) -> Floats:
         """Their product with another term is the information between the two, less what the intercepts take."""

@@ -49,7 +49,7 @@ class Imitation:
         is_member[np.repeat(each, [len(members) for members in sets]), np.concatenate(sets)] = True
         own, inside = is_member[:, roles.variables].any(1), is_member[:, self._variable]
         # Curves anywhere in the model leave misfit that a line elsewhere can take up.
-        bent = np.maximum(sizes @ roles.is_bent / sizes.sum(), own @ (sizes * roles.is_bent) / (own @ sizes))
+        bent = np.maximum(sizes @ roles.is_bent / sizes.sum(), own @ (sizes * roles.is_bent) / (own @ sizes + 1e-300))
 
         used = np.flatnonzero(self._on_lines)
         effect = inside[:, used] * self._on_lines[used] / held[:, None]

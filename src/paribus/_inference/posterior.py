@@ -2,15 +2,17 @@
 
 A step takes one term out of the model, or none, and puts in any term of the pool, or none, by its posterior odds with
 all slopes integrated out. So a term gives way to a near copy, or to the last part of an exact sum, in one step.
-Slopes are measured as z-scores: on terms of length 1, in units of the noise.
+Slopes are measured as z-scores: on terms of length 1, in units of the noise. Now and then each chain also draws the
+level of its background.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaincc, gammainccinv
+from scipy.special import gammaincc, gammainccinv, softmax
 
+from paribus._inference.background import Background
 from paribus._types import Floats, Ints
 
 SLAB_TAILS = 6
@@ -52,6 +54,7 @@ class Pool:
     kind_shares: Floats
     log_share: Floats
     """Of a term among those of its kind and variable."""
+    background: Background
 
 
 class Draws(NamedTuple):
@@ -65,6 +68,8 @@ class Chains:
     """All move together, on the first axis of every array. An empty place holds the term -1, which is all 0."""
 
     def __init__(self, pool: Pool, starts: list[Ints], rng: np.random.Generator) -> None:
+        self._loadings, self._taken = np.pad(pool.background.terms, ((0, 1), (0, 0))), pool.background.taken
+        self._levels = np.zeros(len(starts), dtype=int)
         self._pool, self._rng, self._each, self._steps = pool, rng, np.arange(len(starts)), 0
         self._gram, self._cross = np.pad(pool.gram, ((0, 1), (0, 1))), np.pad(pool.cross, ((0, 0), (0, 1)))
         # Renumbered, so that 0 is nobody.
@@ -79,6 +84,7 @@ class Chains:
             terms[: len(start)] = start
         self._slab = np.full(len(starts), _FIRST_SLAB)
         self._ridge = np.full(self._terms.shape, 1 / _FIRST_SLAB)
+        self._draw_levels()
         self._refresh()
 
     def run(self, steps: int, every: int) -> list[Draws]:
@@ -89,6 +95,7 @@ class Chains:
             self._steps += 1
             if self._steps % _STEPS_A_REFRESH == 0:
                 self._draw_slab()
+                self._draw_levels()
                 self._refresh()
             if self._steps % every == 0:
                 kept.append(Draws(self._terms.copy(), self._slopes * np.sqrt(self._pool.rows / self._error)[:, None]))
@@ -149,7 +156,7 @@ class Chains:
 
     def _add(self, place: Ints, terms: Ints, ridge: Floats) -> None:
         each = self._each
-        self._overlaps[each, place] = self._gram[terms]
+        self._overlaps[each, place] = self._gram_rows(terms[:, None])[:, 0]
         column = -(self._covariance @ self._overlaps[each, :, terms][:, :, None])[:, :, 0]
         column[each, place] = 1
         self._sweep(column, self._left[each, :, terms], (terms >= 0) / (self._room[each, terms] + ridge))
@@ -191,6 +198,20 @@ class Chains:
         drawn = np.nan_to_num(gammainccinv(shape, above) / rate, posinf=0).clip(SMALLEST_SLAB, _LARGEST_SLAB)
         self._slab = np.where(filled.any(1), drawn, self._slab)
 
+    def _draw_levels(self) -> None:
+        if len(self._taken) > 1:
+            chances = level_chances(self._pool, self._terms, self._ridge)
+            self._levels = (chances.cumsum(1) >= self._rng.random((len(chances), 1))).argmax(1)
+
+    def _gram_rows(self, terms: Ints) -> Floats:
+        """For (chains, places), each under its chain's background."""
+        rows = self._gram[terms]
+        if (some := (self._levels[:, None] > 0) & (terms >= 0)).any():
+            rows[some] -= (
+                self._loadings[terms[some]] * self._taken[self._levels[some.nonzero()[0]]]
+            ) @ self._loadings.T
+        return rows
+
     def _refresh(self) -> None:
         """Make room, and work out from scratch what the steps only update."""
         filled = self._terms >= 0
@@ -198,17 +219,34 @@ class Chains:
         spare = np.ones((len(order), _SPARE_PLACES), dtype=int)
         self._terms = terms = np.hstack([self._terms[self._each[:, None], order], -spare])
         self._ridge = np.hstack([self._ridge[self._each[:, None], order], spare])
-        self._overlaps, cross = self._gram[terms], self._cross.T[terms]
-        precision = self._gram[terms[:, :, None], terms[:, None]] + self._ridge[:, None] * np.eye(len(terms.T))
+        taken, target, each = self._taken[self._levels], self._pool.background.target, self._each[:, None]
+        self._overlaps, whole = self._gram_rows(terms), self._cross - (taken[:, None] * target) @ self._loadings.T
+        cross, precision = whole.mT[each, terms], self._overlaps.mT[each, terms]
+        precision += self._ridge[:, None] * np.eye(len(terms.T))
         self._covariance = np.linalg.inv(precision) * (terms >= 0)[:, None]
         self._slopes = self._covariance @ cross
-        self._error = 1 - (self._slopes * cross).sum(1)
-        self._left = self._cross - self._slopes.swapaxes(1, 2) @ self._overlaps
-        self._room = 1 - np.einsum("ckm,ckm->cm", self._overlaps, self._covariance @ self._overlaps)
+        self._error = 1 - taken @ target.T**2 - (self._slopes * cross).sum(1)
+        self._left = whole - self._slopes.swapaxes(1, 2) @ self._overlaps
+        self._room = 1 - taken @ self._loadings.T**2
+        self._room -= np.einsum("ckm,ckm->cm", self._overlaps, self._covariance @ self._overlaps)
         self._uses = np.zeros((len(terms), len(self._reads)), dtype=int)
         np.add.at(self._uses, (self._each[:, None, None], self._owners[terms]), 1)
         is_unopened = (self._uses == 0) & (np.arange(len(self._reads)) > 0)
         self._unopened = is_unopened[:, self._owners].sum(2, dtype=np.float32)
+
+
+def level_chances(pool: Pool, terms: Ints, ridge: Floats | float = 1 / _FIRST_SLAB) -> Floats:
+    """(models, levels): of the background, given each model's `terms` with their slopes integrated out."""
+    background, places, filled = pool.background, len(terms.T), (terms >= 0)[:, :, None]
+    target = np.broadcast_to(background.target, (len(terms), *background.target.shape))
+    own = np.concatenate([background.terms[terms] * filled, target], 1)
+    taken = np.stack([(own * each) @ own.mT for each in background.taken])
+    precision = pool.gram[terms[:, :, None], terms[:, None]] * filled * filled.mT - taken[..., :places, :places]
+    precision[..., range(places), range(places)] += ridge
+    cross = pool.cross.T[terms] * filled - taken[..., :places, places:]
+    errors = 1 - taken.diagonal(0, 2, 3)[..., places:] - (np.linalg.solve(precision, cross) * cross).sum(2)
+    odds = -pool.rows / 2 * np.log(errors).sum(2) - len(pool.cross) / 2 * np.linalg.slogdet(precision)[1]
+    return np.asarray(softmax(odds.T + background.log_prior, axis=1))
 
 
 def joined(draws: list[Draws]) -> Draws:

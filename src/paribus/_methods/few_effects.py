@@ -4,18 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paribus._inference.background import Background, level_variances
+from paribus._inference.candidates import LARGEST_SET
 from paribus._inference.imitation import Roles
 from paribus._inference.inflation import variance_inflation
 from paribus._inference.posterior import Pool
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.laws import target_slots
 from paribus._regression.budget import blocks
-from paribus._regression.curves import CURVES, STEP
+from paribus._regression.curves import CURVES, SPLINE, STEP
 from paribus._regression.dictionary import Dictionary, Kind, Term
 from paribus._regression.innovations import ABSORBED, filtered
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.penalty import penalty
 from paribus._regression.rivals import rival_terms
+from paribus._regression.smooths import find_smooths
 from paribus._regression.term_values import TermValues
 from paribus._types import Bools, Floats, Ints
 
@@ -38,6 +41,7 @@ class FewEffects(NamedTuple):
     """The terms of the outcome's regression come first."""
     columns: Ints
     """The column of each term, or its first."""
+    terms: list[Term]
 
 
 def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffects:
@@ -47,8 +51,13 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     effects = dictionary.shared.terms(len(weights))
     within = LeastSquares(effects, weights).residuals(target) if len(effects) else target
     real = rival_terms(dictionary, start, within, weights)
+    smooths = find_smooths(dictionary, start, target, weights, effects)
+    real = list(dict.fromkeys([*real, *(each.terms[0] for each in smooths)]))
     shadowed, shadows = _shadows(nuisances, real, _SHADOWS + _SHADOWS_A_TERM * len(start))
-    terms, values = [*real, *map(Term, shadowed)], TermValues(dictionary, real, shadows)
+    fitted = [(each.terms[-1], slopes @ dictionary.evaluate(each.terms)) for each in smooths for slopes in each.slopes]
+    held = np.vstack([*(curve / curve.std() for _, curve in fitted), shadows], dtype=shadows.dtype)
+    values, real = TermValues(dictionary, real, held), [*real, *(term for term, _ in fitted)]
+    terms = [*real, *map(Term, shadowed)]
 
     is_absorbed = np.zeros(len(terms), dtype=bool)
     if dictionary.shared:
@@ -88,11 +97,27 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     # A term whose slope varies more than the others' needs that much more evidence.
     log_share = np.log(_shares(dictionary, terms, len(start))) - excess * penalty(variables) / 2
     log_share[is_bent & (concentration > 1 / _FEWEST_SUPPORTING_ROWS)] = _NEVER
+    # A fitted spline has gained about 1 in χ² from the noise for each of its bends.
+    log_share -= [(SPLINE - term.curve) * (term.curve < SPLINE) for term in terms]
     log_share[is_absorbed] = _NEVER
     log_share[len(real) :] += _NEVER * _is_redundant(gram, columns, len(real))
     freedom = len(weights) - 1 - len(dictionary.shared.terms(len(weights)))
-    pool = Pool(gram, cross, freedom / inflation, owners, variables, kinds, _KIND_SHARES, log_share)
-    return FewEffects(pool, roles, values, columns[0])
+    background = Background.none(len(terms), len(target))
+    if can_have_background(nuisances):
+        spectrum = nuisances.spectrum
+        background = Background(
+            spectrum.coordinates(lambda run: (values.take(rows=run) - centre[:, None]) * root[run]) / lengths[:, None],
+            spectrum.coordinates(lambda run: target[:, run] * root[run]) / length[:, None],
+            level_variances(spectrum.eigenvalues),
+            1 / inflation,
+        )
+    pool = Pool(gram, cross, freedom / inflation, owners, variables, kinds, _KIND_SHARES, log_share, background)
+    return FewEffects(pool, roles, values, columns[0], terms)
+
+
+def can_have_background(nuisances: Nuisances) -> bool:
+    """Among fewer columns, one set could name all that a background would stand for."""
+    return bool(nuisances.problem.active.sum() > LARGEST_SET)
 
 
 def _independent_rows(
@@ -130,6 +155,8 @@ def _shares(dictionary: Dictionary, terms: list[Term], size: int) -> Floats:
             return float(1 / (3 * (size + 1)) / lines[[column, dictionary.owner[term.partner]]].prod())
         if not term.curve:
             return float(1 / lines[column])
+        if term.curve < SPLINE:
+            return 1.0
         is_fitted = term.curve >= STEP and not dictionary.is_discrete(column)
         return (_STEP_SHARE if is_fitted else 1) / len(CURVES)
 

@@ -26,6 +26,7 @@ from paribus._nuisance.samplers.fitting import Sampler
 from paribus._parallel import Workers
 from paribus._regression.clustering import with_groups
 from paribus._regression.dictionary import Dictionary
+from paribus._regression.spectrum import Spectrum
 from paribus._seeds import RandomSource, Seeds
 from paribus._types import Floats, Ints
 
@@ -105,6 +106,11 @@ class Nuisances:
         return Dictionary(
             values, problem.categorical, problem.active, problem.sampling, self.workers, problem.shared, problem.forms
         )
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """Of the labelled rows."""
+        return Spectrum(self.dictionary) if len(self.problem.unlabeled) else self.sampler.spectrum
 
     @cached_property
     def outcome(self) -> Family:

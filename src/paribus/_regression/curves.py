@@ -1,6 +1,9 @@
 """The one basis of curves of a column. A search chooses among them; where there is none, the first few serve."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from paribus._types import Floats
 
@@ -10,6 +13,10 @@ CURVES = (SQUARE, CUBE, *range(1, 13))
 
 STEP = 1_000_000
 """The curve STEP + k is a jump at the rank k / STEP."""
+
+SPLINE, SPLINE_SIZES = -100, (3, 7, 15, 31)
+"""The curve SPLINE − k is the k-th bend of a natural cubic spline in the values, which unlike ranks are smooth where
+rows heap up. Each of these numbers of bends halves the gaps between the knots."""
 
 CLIP = 5.0
 """In standard deviations, so that one outlier cannot own a power or a product."""
@@ -22,6 +29,15 @@ def curve_values(curve: int, of: Floats) -> Floats:
     if curve < 0:
         return of * of if curve == SQUARE else of * of**2
     return (of > curve / STEP - 1).astype(of.dtype) if curve >= STEP else np.cos(curve * np.pi * of)
+
+
+def spline_bend(number: int, ordered: Floats) -> Callable[[Floats], Floats]:
+    """1 at its own knot and 0 at the others of its size. Knots are quantiles of `ordered` values, closer in the tails."""
+    gaps = 2 ** number.bit_length()
+    knots = ordered[np.rint((1 - np.cos(np.pi * np.arange(gaps + 1) / gaps)) / 2 * (len(ordered) - 1)).astype(int)]
+    distinct = np.unique(knots)
+    spline = CubicSpline(distinct, distinct == knots[2 * number + 1 - gaps], bc_type="natural")
+    return lambda values: spline(values.clip(knots[0], knots[-1]))
 
 
 def fixed_curves(standard: Floats, count: int = CURVE_COUNT) -> Floats:

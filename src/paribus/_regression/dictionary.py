@@ -19,7 +19,7 @@ from paribus._data.sampling import Sampling
 from paribus._data.shared import Shared
 from paribus._parallel import Workers
 from paribus._regression.budget import TALL, blocks, is_tall, pilot_rows, precision
-from paribus._regression.curves import CLIP, SQUARE, curve_values
+from paribus._regression.curves import CLIP, SPLINE, SQUARE, curve_values, spline_bend
 from paribus._regression.scales import MOST_KNOTS, LookUp, Rescale, middles, thinned
 from paribus._regression.shapes import Shapes
 from paribus._types import Bools, Floats, Ints
@@ -172,6 +172,8 @@ class Dictionary:
         for (slot, curve, partner), value in zip(terms, values, strict=True):
             if partner >= 0:
                 np.multiply(clipped[slot], clipped[partner], out=value)
+            elif curve < SPLINE:
+                value[...] = spline_bend(SPLINE - curve, self.linear[slot, self.order(slot)])(linear[slot])
             elif curve:
                 value[...] = curve_values(curve, ranks[slot] if curve > 0 else clipped[slot])
             else:

@@ -1,6 +1,6 @@
 """Dense regressions of every column on all the others, from one eigendecomposition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -33,22 +33,22 @@ class Spectrum:
         self._is_wide = slots > rows
         eigenvalues, vectors = np.linalg.eigh(sum(part @ part.T for part in self._parts()))
         keep = np.flatnonzero(eigenvalues > 1e-9 * eigenvalues[-1])[::-1]
-        self._eigenvalues, self._vectors = eigenvalues[keep], np.ascontiguousarray(vectors[:, keep].T)
+        self.eigenvalues, self._vectors = eigenvalues[keep], np.ascontiguousarray(vectors[:, keep].T)
         """Over the rows of a wide table, and else over its slots."""
 
         self._penalties = RIDGES * rows
-        self._remainder = self._penalties[:, None] / (self._eigenvalues + self._penalties[:, None])
+        self._remainder = self._penalties[:, None] / (self.eigenvalues + self._penalties[:, None])
         self._slack = np.empty((len(RIDGES), rows), dtype=dictionary.linear.dtype)
         for run in runs(rows):
             self._slack[:, run] = free[run] - (1 - self._remainder) @ self._on_rows(None, run) ** 2
         self._freedom = self._slack.sum(1, dtype=float)
 
-        count = _count_factors(self._eigenvalues / rows, slots, rows)
+        count = _count_factors(self.eigenvalues / rows, slots, rows)
         leading = self._on_rows(np.eye(count, len(keep)))
         self.factors = leading / self._root * np.sqrt(rows)
         """The principal components that stand clear of the noise, standardised: (factors, rows)."""
         self.loadings = inner(leading * self._root, self._linear).T / np.sqrt(rows)
-        self._scoring = self.loadings * rows / self._eigenvalues[:count]
+        self._scoring = self.loadings * rows / self.eigenvalues[:count]
 
     def _parts(self) -> Iterator[Floats]:
         """Of the weighted table in double precision, with its shorter side first."""
@@ -60,9 +60,13 @@ class Spectrum:
         """These (mixtures, components), or each component alone, at length 1 on the weighted rows."""
         if self._is_wide:
             return self._vectors[:, run] if mixtures is None else mixtures @ self._vectors[:, run]
-        scale = self._eigenvalues**-0.5
+        scale = self.eigenvalues**-0.5
         slopes = self._vectors * scale[:, None] if mixtures is None else mixtures * scale @ self._vectors
         return weighted_sum(slopes, self._linear[:, run]) * self._root[run]
+
+    def coordinates(self, series: Callable[[slice], Floats]) -> Floats:
+        """Along each component, of the (series, rows) that are given for each run, times the roots of their weights."""
+        return np.asarray(sum(series(run) @ self._on_rows(None, run).T for run in runs(len(self._root))))
 
     def factors_without(self, slots: Sequence[int]) -> Floats:
         """The factors as measured by all other slots."""
@@ -80,7 +84,7 @@ class Spectrum:
         if self._is_wide:
             spectral = ((self._linear[groups.ravel()] * self._root) @ self._vectors.T).reshape(*groups.shape, -1)
         else:
-            spectral = self._vectors.T[groups] * np.sqrt(self._eigenvalues)
+            spectral = self._vectors.T[groups] * np.sqrt(self.eigenvalues)
         # With M the residual maker of ridge on all slots and R = M·X, leaving the group X out gives the residual
         # maker M + R·C·R' and the residuals λ·R·C, where C is the inverse of λ − X'R (Woodbury's identity).
         first, second = np.split(_weighted_grams(spectral, np.vstack([self._remainder, self._remainder**2])), 2)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtri
 
-from paribus._families.family import Family
+from paribus._families.family import LEAST_INFORMATION, Family
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.costs import Costs
 from paribus._regression.dictionary import Kind, Term
 from paribus._regression.least_squares import LeastSquares
+from paribus._regression.products import stacked
+from paribus._regression.smooths import find_smooths
 
 _INFORMATION_A_SLOPE = 3  # for a rare outcome, that many events; with fewer, a fit on all columns runs wild
+_BENDING_SUBJECTS = 2  # bounds the work; a curve strong enough to matter shows in any pair of classes
 _LABEL_LEVEL = 0.01  # the chance that a label which bears on nothing is taken in whole
 
 
@@ -29,17 +32,32 @@ def carries_all(nuisances: Nuisances) -> bool:
 def design_terms(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term], is_carried: bool) -> list[Term]:
     """`chosen` are those of the sparse regression of this `outcome`."""
     dictionary, weights = nuisances.dictionary, nuisances.problem.sampling.weights
-    lines = _lines(nuisances)
+    lines, splines = _lines(nuisances), _splines(nuisances, outcome, chosen)
     if not is_carried:
         chosen = _steady(nuisances, outcome, chosen)
         # A curve of the ranks may have been chosen in place of its line, which would flatten the other slopes.
         read = {*dictionary.columns_of(chosen), *_bearing_labels(nuisances)}
         lines = [term for term in lines if dictionary.owner[term.slot] in read]
+    lines = list(dict.fromkeys([*lines, *splines]))
     if further := [term for term in chosen if term not in lines]:
         # Some only stood in for lines, and are no longer worth their price.
         base = np.vstack([dictionary.evaluate(lines), dictionary.shared.terms(len(weights))])
         further = outcome.choose_terms(dictionary, weights, further, base=base)
     return list(dict.fromkeys([*lines, *further]))
+
+
+def _splines(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> list[Term]:
+    """Of every column that could carry a curve. Whichever of them does, the others are then tested beside all of it."""
+    dictionary, weights = nuisances.dictionary, nuisances.problem.sampling.weights
+    base, found = dictionary.shared.terms(len(weights)), []
+    for each in outcome.expansions(stacked(dictionary.evaluate(chosen), base), weights)[:_BENDING_SUBJECTS]:
+        information = each.information.sum(0)
+        information = np.maximum(information, LEAST_INFORMATION * information.mean()) * (information > 0)
+        working = each.fitted + each.residuals.sum(0) / (information + 1e-300)
+        weighted = weights * information / information.mean()
+        working -= np.average(working, weights=weighted)
+        found += find_smooths(dictionary, chosen, working[None] / (working.std() + 1e-300), weighted, base)
+    return [term for smooth in found for term in smooth.terms]
 
 
 def _steady(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> list[Term]:

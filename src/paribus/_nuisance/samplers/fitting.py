@@ -20,6 +20,7 @@ from paribus._nuisance.samplers.protocol import ConditionalSampler, Law, Residua
 from paribus._parallel import Workers
 from paribus._regression.budget import block_size, is_small
 from paribus._regression.dictionary import Dictionary
+from paribus._regression.spectrum import Spectrum
 from paribus._seeds import Seeds
 from paribus._types import Bools, Floats, Ints
 
@@ -119,9 +120,13 @@ class Sampler:
         return filled(values, self.dictionary, self.fillings) if self.fillings else values
 
     @property
+    def spectrum(self) -> Spectrum:
+        return self._neighbourhoods.spectrum
+
+    @property
     def factors(self) -> Floats:
         """The strong factors that the columns share, on the labelled rows: (factors, rows)."""
-        return self._neighbourhoods.spectrum.factors[:, : len(self._problem.table.values)]
+        return self.spectrum.factors[:, : len(self._problem.table.values)]
 
     def notes(self, problem: Problem, features: Iterable[int], at_stake: Bools) -> list[str]:
         """On the laws of these features of `problem`. A doubt is named only for those that are `at_stake`."""

@@ -234,8 +234,10 @@ def curve_residuals(
             expected = [dictionary.standardised(slot, draws[:, :, k]).mean(0) for slot in cycles]
             curves.append(dictionary.linear[cycles] - expected)
             continue
-        slot = target_slots(dictionary, columns[k : k + 1])[-1]  # the normal score, if the column is skewed
+        *lines, slot = target_slots(dictionary, columns[k : k + 1])  # the normal score, if the column is skewed
+        # More than its values allow would differ only by the error of their means, a function of the other columns.
+        most = min(count, dictionary.distinct[columns[k]] - 2 - len(lines))
         drawn = dictionary.standardised(slot, draws[:, :, k])
-        total = sum(fixed_curves(drawn[block], count).sum(1) for block in blocks(*drawn.shape))
-        curves.append(fixed_curves(dictionary.linear[slot], count) - total / len(drawn))
+        total = sum(fixed_curves(drawn[block], most).sum(1) for block in blocks(*drawn.shape))
+        curves.append(fixed_curves(dictionary.linear[slot], most) - total / len(drawn))
     return np.concatenate(curves, dtype=float) * law.free

@@ -1,0 +1,70 @@
+"""How much of an association is each row's own, and how much it shares with the rows nearest to it in other columns.
+
+A function of other columns that both regressions miss leaves their residuals correlated. But it leaves one row's just
+as correlated with the next row's, whatever the function is, and an effect of the variable itself does not. So the
+covariance with ever nearer rows is followed to distance 0, and only the jump there counts: a cross-variogram's nugget.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from paribus._data.sampling import Sampling
+from paribus._types import Floats, Ints
+
+NEIGHBOURS = 12
+"""With more, the furthest would lie across a narrow band; with fewer, the line through them would be noisy."""
+
+STRETCH = 2.0
+"""The step from the neighbours to distance 0 may be this much longer than a line makes it, as it is at a sharp edge."""
+
+_CALM = 0.25  # of the mean variance among neighbours; rows with less weigh about alike
+
+
+class Nugget(NamedTuple):
+    """Two z-scores."""
+
+    own: float
+    shortfall: float
+    """Of the nugget, from what it would be if the whole association were the variable's own."""
+
+
+class Nearest(NamedTuple):
+    rows: Ints
+    """(neighbours, rows), the nearest first."""
+    is_apart: Floats
+    """1, or 0 for a row of the same cluster, which shares a true effect too."""
+    distances: Floats
+    """The mean at each rank."""
+
+    @classmethod
+    def of(cls, points: Floats, units: Ints) -> "Nearest":
+        """`points` are (coordinates, rows), with no ties."""
+        distances, rows = KDTree(points.T).query(points.T, np.arange(2, NEIGHBOURS + 2))
+        return cls(rows.T.astype(np.int32, order="C"), (units[rows.T] != units).astype("f"), distances.mean(0))
+
+    def shared(self, direction: Floats, residuals: Floats, sampling: Sampling) -> float:
+        """The z-score of the residuals' product with their neighbours' direction. Both are (outputs, rows)."""
+        return _score(self._around(direction).sum(1), residuals, sampling)
+
+    def nugget(self, direction: Floats, residuals: Floats, sampling: Sampling) -> Nugget:
+        """The `direction` is the variable's fit to the `residuals`. Its own z-score is the least of three.
+
+        The last leans on the rows whose neighbours agree, as those lie far from any edge.
+        """
+        around, gaps = self._around(direction), self.distances - self.distances.mean()
+        flat, step = direction - around.mean(1), self.distances.mean() * gaps / (gaps @ gaps) @ around
+        unrest = around.var(1).sum(0)
+        calm = (_CALM + unrest / (unrest.mean() + 1e-300)) ** -2
+        views = flat, flat + STRETCH * step, (flat + step) * calm
+        own = min(_score(each, residuals, sampling) for each in views)
+        return Nugget(own, _score(views[-1], direction - residuals, sampling))
+
+    def _around(self, series: Floats) -> Floats:
+        return np.asarray(series.take(self.rows, 1) * self.is_apart)
+
+
+def _score(direction: Floats, residuals: Floats, sampling: Sampling) -> float:
+    totals = sampling.totals((direction * residuals).sum(0) * sampling.weights)
+    return float(totals.sum() / (np.linalg.norm(totals - totals.mean()) + 1e-300))

@@ -1,0 +1,164 @@
+"""What a test's own variance cannot see: a background of relatives, and a function that the variable only follows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple, cast
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from paribus._errors import listing
+from paribus._inference.background import Kinship
+from paribus._inference.intervals import Sizes
+from paribus._inference.multiplicity import benjamini_hochberg
+from paribus._methods.digest import Digest
+from paribus._methods.estimates.estimates import Estimates
+from paribus._methods.followers import Followers, Following
+from paribus._methods.nuisances import Nuisances
+from paribus._methods.sampled import VISIBLE
+from paribus._nuisance.samplers.laws import curve_residuals, target_slots
+from paribus._nuisance.samplers.protocol import Law
+from paribus._progress import step
+from paribus._regression.dictionary import Term
+from paribus._regression.least_squares import LeastSquares
+from paribus._regression.waves import find_products
+from paribus._types import Floats, Ints
+
+_WORTH_A_CHECK = 0.3  # a false discovery rate that hardly anyone would accept
+_DISPROVED = 5.0  # standard errors; to leave out a true variable would hand its effect to others
+_SIBLING = 0.2  # a correlation; followers that have less hide little of their function
+_NEAR_COPY = 0.8  # a standardised slope; from there, either of the two could be the follower
+
+_BACKGROUND = (
+    "Rows that are alike in many columns have alike outcomes, as relatives do, or as many small effects would make "
+    "them. That background was allowed for, as in a mixed model, and a finding must stand out from it."
+)
+
+
+class Allowances(NamedTuple):
+    pvalue: Floats
+    """For all features."""
+    widening: Floats
+    """The factor on each one's errors."""
+    followers: dict[int, Following]
+    notes: list[str]
+
+    def sizes(self, sizes: Sizes) -> Sizes:
+        return sizes._replace(std_error=sizes.std_error * self.widening, root_error=sizes.root_error * self.widening)
+
+    def estimates(self, estimates: Estimates) -> Estimates:
+        readings = list(estimates.readings)
+        for place, factor in enumerate(self.widening[estimates.features].tolist()):
+            if factor > 1 and (slopes := readings[place].slopes) is not None:
+                value, error, low, high = slopes
+                wider = [value, error * factor, value + (low - value) * factor, value + (high - value) * factor]
+                readings[place] = readings[place]._replace(slopes=np.array(wider))
+        return estimates._replace(readings=readings)
+
+
+@step("Comparing like rows")
+def allowances(
+    nuisances: Nuisances, estimates: Estimates, redrawn: Digest, kinship: Kinship | None, pvalue: Floats
+) -> Allowances:
+    """`pvalue` is for all features, and can only rise."""
+    z, names = -ndtri(pvalue.clip(1e-300) / 2), nuisances.problem.features.names
+    widening = np.ones(len(z)) if kinship is None else _background(nuisances, estimates.features, kinship)
+    pvalue = np.where(widening > 1, 2 * ndtr(-z / widening), pvalue)
+    checked = np.flatnonzero(benjamini_hochberg(pvalue, _WORTH_A_CHECK))
+    followers = _followers(nuisances, estimates, redrawn, checked[np.argsort(pvalue[checked], kind="stable")])
+    for k, ((own, _), _) in followers.items():
+        pvalue[k], widening[k] = np.clip(2 * ndtr(-own), pvalue[k], 1), max(widening[k], z[k] / max(own, 1))
+    notes = [_BACKGROUND] * (kinship is not None)
+    if doubted := [names[k] for k, each in followers.items() if each.nugget.own < VISIBLE]:
+        notes.append(
+            f"These and the outcome follow the same function of other columns: {listing(doubted, 8)}. So each was "
+            "judged only by how it differs between rows that are alike in those, which shows no clear effect."
+        )
+    return Allowances(pvalue, widening, followers, notes)
+
+
+def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> Nuisances | None:
+    """Without those that are shown to be no cause, which would hide the columns that they follow. None if none is."""
+    problem, likeness = nuisances.problem, Followers(nuisances).likeness
+    active, names, notes = problem.active.copy(), problem.table.names, []
+    disproved = {k: each for k, each in followers.items() if _is_disproved(each)}
+    suspects = {j for k in disproved for j in problem.drawn_columns[k].tolist()}
+    for k, (_, leaders) in disproved.items():
+        own, others = problem.drawn_columns[k].tolist(), [j for j in leaders if j not in suspects]
+        if others and likeness(own, others).max() < _NEAR_COPY:
+            active[own] = False
+            notes.append(
+                f"{problem.features.names[k]!r} was left out. It follows the same function of "
+                f"{listing((names[j] for j in others), 6)} as the outcome does, and among rows that are alike in those "
+                "it shows no effect."
+            )
+    if not notes:
+        return None
+    tested = problem.features.tested & [active[each].any() for each in problem.features.columns]
+    forms = {form: base for form, base in problem.forms.items() if active[base]}
+    changes = {"features": replace(problem.features, tested=tested), "notes": (*problem.notes, *notes)}
+    return nuisances.refitted(replace(problem, active=active, forms=forms, **changes))  # type: ignore[arg-type]
+
+
+def _background(nuisances: Nuisances, features: Ints, kinship: Kinship) -> Floats:
+    root = np.sqrt(nuisances.problem.sampling.weights)
+    laws = nuisances.sampler.rough_laws(nuisances.problem.drawn_columns[k] for k in features)
+    lines = np.concatenate([law.residuals[:, : len(root)] for law in laws]) * root
+    left = nuisances.regression.remainder.tested * root
+    left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-300
+    along = nuisances.spectrum.coordinates
+    factors = kinship.inflation(along(lambda run: lines[:, run]), (lines**2).sum(1), along(lambda run: left[:, run]))
+    largest = np.ones(len(laws))
+    np.maximum.at(largest, np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws]), factors)
+    return nuisances.spread(features, np.sqrt(largest), 1)
+
+
+def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, features: Ints) -> dict[int, Following]:
+    """`features` have the clearest first. Each one's direction is the best mix of those that its tests took."""
+    if not len(features):
+        return {}
+    regression, sampler, sampling = nuisances.regression, nuisances.sampler, nuisances.problem.sampling
+    target, dictionary = regression.outcome.standardised(sampling.weights), nuisances.dictionary
+    rows = np.arange(len(sampling.weights))
+    beside, followers = estimates.regressions.best.least_squares(rows, sampling), Followers(nuisances)
+    # A close follower leaves no trace of its leaders in the residuals, so the outcome itself is searched too.
+    products = [*regression.products, *find_products(dictionary, target, rows)]
+    products += [(term,) for term in regression.terms if term.partner >= 0]
+    learnt = dict(zip(redrawn.features.tolist(), redrawn.effects, strict=True))
+    columns, found = [nuisances.problem.drawn_columns[k] for k in features], {}
+    clearest = np.concatenate(columns).tolist()
+
+    def check(
+        terms: Floats, aside: list[int], parents: list[int], left: Callable[[Floats], Floats]
+    ) -> Following | None:
+        residuals = left(regression.outcome.tempered(left(target)))
+        direction = residuals - LeastSquares(left(terms), sampling.weights).residuals(residuals)
+        leaders = [j for j in dict.fromkeys(chain(parents, clearest, sorted(regression.read))) if j not in aside]
+        groups = [{*parents} - {*aside}, *followers.acting_together(products, aside)]
+        return followers.check(direction, target, residuals, leaders, groups)
+
+    for k, own, law in zip(features.tolist(), columns, sampler.laws(columns), strict=True):
+        terms = [each[:, rows] for each in (law.residuals, curve_residuals(sampler.dictionary, own, cast("Law", law)))]
+        if k in learnt:
+            terms.append(np.zeros((len(learnt[k]), len(rows))))
+            terms[-1][:, redrawn.fit.rows] = learnt[k] / (learnt[k].std() + 1e-300)
+        parents = sampler.dictionary.owner[list(sampler.neighbours(own)[0])].tolist()
+        seen = check(np.vstack(terms), own.tolist(), parents, beside(own, target[:0]).beside)
+        # Followers of one function stand in for each other, and so hide it. Without the others, each is plain to see.
+        if siblings := [
+            j for j in dict.fromkeys(parents) if j in clearest and followers.likeness(own.tolist(), [j]) > _SIBLING
+        ]:
+            aside = [*own.tolist(), *siblings]
+            kept = [*regression.terms, *map(Term, dictionary.slots_of(parents))]
+            kept = [term for term in dict.fromkeys(kept) if set(aside).isdisjoint(dictionary.columns_of([term]))]
+            lines = dictionary.linear[target_slots(dictionary, own)].astype(float)
+            alone = check(lines, aside, parents, LeastSquares(dictionary.evaluate(kept), sampling.weights).residuals)
+            seen = alone if alone and _is_disproved(alone) else seen
+        if seen:
+            found[k] = seen
+    return found
+
+
+def _is_disproved(following: Following) -> bool:
+    return following.nugget.own < VISIBLE and following.nugget.shortfall > _DISPROVED

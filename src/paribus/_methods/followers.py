@@ -1,0 +1,98 @@
+"""Variables that go with the outcome only as both follow a function of other columns which the regressions missed."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
+
+from paribus._data.sampling import evenly
+from paribus._inference.nugget import NEIGHBOURS, Nearest, Nugget
+from paribus._methods.nuisances import Nuisances
+from paribus._regression.budget import TALL
+from paribus._regression.dictionary import Term
+from paribus._regression.least_squares import LeastSquares
+from paribus._regression.penalty import penalty
+from paribus._types import Floats
+
+_MOST_COORDINATES = 6  # in more, no rows are near each other
+_MOST_LEADERS = 12  # bounds the work
+_INDEX = -1  # among coordinates, what the regression predicts without the variable
+
+Space = tuple[int, ...]
+
+
+class Following(NamedTuple):
+    nugget: Nugget
+    leaders: Space
+    """The columns that it follows."""
+
+
+class Followers:
+    """Rows are compared in a few spaces that the fits suggest, and the best of those is improved column by column."""
+
+    def __init__(self, nuisances: Nuisances) -> None:
+        self._dictionary = nuisances.dictionary
+        self._rows = evenly(np.arange(len(self._dictionary.values)), TALL)
+        self._sampling = nuisances.problem.sampling.take(self._rows)
+        self._ties = 1e-7 * nuisances.seeds.stream("ties").random(len(self._rows))
+        self._nearest: dict[Space, Nearest] = {}
+
+    def check(
+        self, direction: Floats, target: Floats, residuals: Floats, leaders: Sequence[int], groups: list[set[int]]
+    ) -> Following | None:
+        """None unless the `direction` of a variable goes with the `residuals` of rows that are near in other columns.
+
+        Those may be the `leaders`, the likeliest first, or `groups` that act together. The series are (outputs, rows).
+        """
+        leaders, groups = leaders[:_MOST_LEADERS], list(filter(None, groups))
+        if not (leaders or groups) or len(self._rows) <= 2 * NEIGHBOURS:
+            return None
+        direction, target, residuals = (each[:, self._rows] for each in (direction, target, residuals))
+        index = rankdata((target - residuals)[0].round(6)) / len(self._rows)
+        found, with_index = dict[Space, float](), dict[Space, Nearest]()
+
+        def nearest(space: Space) -> Nearest:
+            known = with_index if _INDEX in space else self._nearest
+            if space not in known:
+                points = np.array([index if j == _INDEX else self._coordinate(j) for j in space])
+                known[space] = Nearest.of(points + self._ties, self._sampling.units)
+            return known[space]
+
+        def best(spaces: Iterable[Collection[int]]) -> Space:
+            for space in {tuple(sorted(each)) for each in spaces if 0 < len(each) <= _MOST_COORDINATES} - {*found}:
+                found[space] = nearest(space).shared(direction, residuals, self._sampling)
+            return max(sorted(found), key=found.__getitem__)
+
+        space = best([*({j} for j in (_INDEX, *leaders)), leaders, *groups])
+        if found[space] < np.sqrt(penalty(len(found)) + penalty()):
+            return None
+        while (better := best({*space} ^ {j} for j in {*leaders, *space})) != space:
+            space = better
+        followed = {*space, *leaders * (_INDEX in space)} - {_INDEX}  # type: ignore[operator]
+        return Following(nearest(space).nugget(direction, residuals, self._sampling), tuple(sorted(followed)))
+
+    def acting_together(self, products: Iterable[Sequence[Term]], without: Collection[int]) -> list[set[int]]:
+        """The columns of each product, and of each chain of products that share columns."""
+        groups = [set(self._dictionary.columns_of(each)).difference(without) for each in products]
+        touching = np.array([[bool(a & b) for b in groups] for a in groups]).reshape(len(groups), len(groups))
+        count, chain = connected_components(touching)
+        return groups + [set().union(*(groups[k] for k in np.flatnonzero(chain == c))) for c in range(count)]
+
+    def likeness(self, columns: Sequence[int], others: Sequence[int]) -> Floats:
+        """Each of the `others`' largest standardised slope, in a regression of any of these `columns` on them all."""
+        pilot = self._dictionary.pilot
+        slots = [pilot.slots_of([j])[0] for j in (*columns, *others)]
+        own, lines = np.split(
+            np.array([pilot.ranks[k] if k < pilot.n_values else pilot.linear[k] for k in slots], float), [len(columns)]
+        )
+        slopes = LeastSquares(lines, pilot.sampling.weights).coefficients(own)[0]
+        return np.asarray((np.abs(slopes) * lines.std(1) / (own.std(1, keepdims=True) + 1e-300)).max(0))
+
+    def _coordinate(self, column: int) -> Floats:
+        """Ranks, which spread the rows evenly. The levels of a label are further apart than any."""
+        dictionary = self._dictionary
+        if dictionary.categorical[column]:
+            return np.nan_to_num(dictionary.values[self._rows, column], nan=-1)
+        return dictionary.ranks[dictionary.slots_of([column])[0], self._rows]

@@ -1,0 +1,126 @@
+"""Whole splines, for the columns whose curve a search has pieced together from other columns, or has left unfinished.
+
+A search takes the cheapest term at each step. Beside a strong curve that is often a near copy's line, whose own noise
+then looks like an effect. So each column that could carry a curve is given all of one, as fine as the rows can show.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from paribus._regression.costs import Costs
+from paribus._regression.curves import SPLINE, SPLINE_SIZES
+from paribus._regression.dictionary import Dictionary, Term
+from paribus._regression.least_squares import inverse_root, moments
+from paribus._regression.penalty import gain, penalty
+from paribus._regression.products import product, stacked
+from paribus._regression.stepwise import forward_backward
+from paribus._types import Floats
+
+_COPIES, _MOST_TRIED = 4, 24  # bound the work
+_ROWS_A_KNOT = 10
+
+
+class Smooth(NamedTuple):
+    terms: list[Term]
+    """The column's line, and its bends."""
+    slopes: Floats
+    """(outputs, terms)"""
+    is_needed: bool
+    """Whether it fits better than the regression, or does without a term of another column."""
+
+
+def find_smooths(
+    dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats, base: Floats
+) -> list[Smooth]:
+    """`terms` are those of the regression of `target` (outputs, rows) beside `base`. Each is an alternative to them."""
+    slots, rows = _candidates(dictionary, terms, target, weights), dictionary.pilot_rows
+    trial = _Trial(dictionary.pilot, terms, target[:, rows], weights[rows], base[:, rows], len(slots))
+    bending = [slot for slot in slots if trial.bends(slot)]
+    if bending and dictionary.is_tall:
+        trial = _Trial(dictionary, terms, target, weights, base, len(slots))
+    found = [each for each in map(trial.smooth, bending) if each is not None]
+    return found if any(each.is_needed for each in found) else []
+
+
+def _candidates(dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats) -> list[int]:
+    """The regression's numbers and those most like them, the strongest first."""
+    pilot, rows = dictionary.pilot, dictionary.pilot_rows
+    slots = np.array([k for k in range(pilot.n_values) if not pilot.is_discrete(pilot.owner[k])], dtype=int)
+    if not len(read := np.flatnonzero(np.isin(pilot.owner[slots], pilot.columns_of(terms)))):
+        return []
+    ranks, probes = pilot.ranks[slots] - np.float32(0.5), (target[:, rows] * weights[rows]).astype("f")
+    strength = (product(ranks, probes) ** 2).sum(1) / 12 + (pilot.shapes.products(probes, slots, 3) ** 2).sum(
+        (0, 2)
+    ) / 144
+    read = read[np.argsort(-strength[read], kind="stable")[:_MOST_TRIED]]
+    copies = np.argsort(-np.abs(product(ranks[read], ranks)), axis=1, kind="stable")[:, : 1 + _COPIES]
+    return list(dict.fromkeys(slots[copies.ravel()].tolist()))[:_MOST_TRIED]
+
+
+class _Trial:
+    def __init__(
+        self, dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats, base: Floats, tried: int
+    ) -> None:
+        self._dictionary, self._terms, self._weights, self._tried = dictionary, terms, weights, tried
+        self._series, self._outputs = stacked(stacked(base, dictionary.evaluate(terms)), target), len(target)
+        self._rows, costs = dictionary.sampling.n_units, Costs(dictionary, list(terms), len(target), 0, len(weights))
+        self._costs = np.append(np.full(len(base), -np.inf), [costs.of(term) for term in terms])
+
+    def bends(self, slot: int) -> bool:
+        """A quick look, with the coarsest spline."""
+        if any(term.curve and term.slot == slot for term in self._terms):
+            return True
+        return self._fit(self._gram(_spline(slot, size := SPLINE_SIZES[0])), size, size)[1] > self._price(size)
+
+    def smooth(self, slot: int) -> Smooth | None:
+        """None unless it clearly bends."""
+        most = min(self._rows // _ROWS_A_KNOT, self._dictionary.distinct[self._dictionary.owner[slot]] - 2)
+        if not (sizes := [size for size in SPLINE_SIZES if size <= most]):
+            return None
+        gram = self._gram(own := _spline(slot, sizes[-1]))
+        # Akaike's price of 2 a knot is low, as too fine a spline does a test less harm than too coarse a one.
+        size, (_, bend, kept, slopes) = min(
+            ((size, self._fit(gram, sizes[-1], size)) for size in sizes),
+            key=lambda each: each[1][0] + 2 * each[0] * self._outputs,
+        )
+        all_terms = np.arange(len(self._costs)) + sizes[-1] + 1
+        better = gain(self._error(gram, np.r_[: size + 1, all_terms]), self._error(gram, all_terms), self._rows).sum()
+        columns = (
+            self._dictionary.columns_of([term])
+            for term, stays in zip(self._terms, kept[-len(self._terms) :], strict=True)
+            if not stays
+        )
+        displaces = any(each != [self._dictionary.owner[slot]] for each in columns)
+        return (
+            Smooth(own[: size + 1], slopes, displaces or better > self._price(size))
+            if bend > self._price(size)
+            else None
+        )
+
+    def _price(self, size: int) -> float:
+        return penalty(self._tried, 1, size * self._outputs) + penalty()
+
+    def _gram(self, spline: list[Term]) -> Floats:
+        return moments(stacked(self._dictionary.evaluate(spline), self._series), self._weights)[1]
+
+    def _fit(self, gram: Floats, whole: int, size: int) -> tuple[float, float, np.ndarray, Floats]:
+        """With the line and the first `size` of `whole` bends: the penalised error, the bends' χ², the regression's
+        terms that are still worth their price, and the spline's slopes."""
+        places, costs = np.r_[: size + 1, whole + 1 : len(gram)], np.append(np.full(size + 1, -np.inf), self._costs)
+        kept = forward_backward(gram[np.ix_(places, places)], self._rows, costs, len(costs), len(costs))[size + 1 :]
+        chosen = np.r_[: size + 1, whole + 1 + np.flatnonzero(kept)]
+        error, root = self._error(gram, chosen), inverse_root(gram[np.ix_(chosen, chosen)])
+        bend = gain(error, self._error(gram, np.delete(chosen, np.s_[1 : size + 1])), self._rows).sum()
+        slopes = gram[-self._outputs :, chosen] @ root.T @ root[:, : size + 1]
+        return self._rows * np.log(error).sum() + self._costs[kept].clip(0).sum(), float(bend), kept, slopes
+
+    def _error(self, gram: Floats, places: np.ndarray) -> Floats:
+        explained = inverse_root(gram[np.ix_(places, places)]) @ gram[places, -self._outputs :]
+        whole = gram.diagonal()[-self._outputs :]
+        return np.asarray(np.maximum(whole - (explained**2).sum(0), 1e-9 * whole))
+
+
+def _spline(slot: int, size: int) -> list[Term]:
+    return [Term(slot), *(Term(slot, SPLINE - k) for k in range(1, size + 1))]
