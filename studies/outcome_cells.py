@@ -26,7 +26,7 @@ _TREATED: tuple[str, ...] = (
     "small_trial",
     "idle_drug",
 )
-_TREATED += ("hospitals", "whole_sites", "crossover")
+_TREATED += ("hospitals", "whole_sites", "crossover", "many_confounders")
 _COVERAGE = {"average covered": 0.92}
 _KNOCKOFF_LEVEL = 0.3  # knockoffs cannot select fewer than 1 / level
 
@@ -40,6 +40,11 @@ def _run(design: Design, seed: int, procedure: str = "select", level: float = 0.
         covered = (result.to_frame()["low"] <= truth) & (truth <= result.to_frame()["high"])
         if (truth > 0).any():  # a time that is read as a number has no horizons, and so no such index
             measures |= {"coverage": covered[truth > 0].mean(), "null coverage": covered[truth == 0].mean()}
+    if data.slopes is not None and procedure == "select":
+        truth = np.ones(data.X.shape[1])
+        truth[data.support] = np.exp(data.slopes)
+        covered = (result.to_frame()["effect_low"] <= truth) & (truth <= result.to_frame()["effect_high"])
+        measures["ratio covered"] = covered.iloc[data.support].mean()
     for average in result.treatment_frame().itertuples():
         measures["average covered"] = average.low <= data.average_effect <= average.high
         measures["poor overlap"] = any("overlap" in note for note in result.notes)

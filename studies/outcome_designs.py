@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class Observed(Simulation):
     keywords: dict[str, Any] = field(default_factory=dict)
     average_effect: float | None = None
     """Of the treatment, in the population."""
+    slopes: Floats | None = None
+    """Of the columns of `support`, as logarithms of ratios."""
     predict: Callable[[Floats, Floats], Floats] | None = None
     """The best predictions (outputs, rows), from the columns of `support` and any horizons."""
 
@@ -116,6 +119,73 @@ def no_hazard(rng: Rng) -> Observed:
     return censored(np.exp(X / 2), _NONE, rng.weibull(1.5, 500), end)
 
 
+def late_entry(rng: Rng) -> Observed:
+    """Only rows that outlast their entry are seen. Four null columns decide when that is, and one who leaves."""
+    X, chosen, x = _columns(rng, 2400, 20, 9)
+    slopes, entry = np.array([0.5, -0.4, 0.3, 0.3]), _wait(rng, 0.5 * x[4:8].sum(0) + 0.5)
+    time, end = _wait(rng, slopes @ x[:4]), entry + _wait(rng, 0.6 * x[8] - 0.7)
+    seen = np.flatnonzero(time > entry)[:800]
+    keywords = {"event": (time <= end)[seen], "entry": entry[seen]}
+    return Observed(X[seen], np.minimum(time, end)[seen], chosen[:4], keywords=keywords, slopes=slopes)
+
+
+def start_stop(rng: Rng) -> Observed:
+    """300 patients, with a row for each spell between visits. The last column is an idle drug, given to survivors."""
+    visits = np.pad(rng.uniform(0.1, 0.5, (300, 6)).cumsum(1), ((0, 0), (1, 0)))
+    start, stop, patient = visits[:, :-1].ravel(), visits[:, 1:].ravel(), np.arange(1800) // 6
+    X = (chain(rng, 300, 10, 0.5)[patient] + chain(rng, 1800, 10, 0.5)) / np.sqrt(2)
+    X[:, -1], slopes = start > rng.exponential(size=300)[patient], np.array([0.5, -0.3, 0.3])
+    event = (time := start + _wait(rng, X[:, :3] @ slopes - 0.3)) <= stop
+    alive = event.reshape(300, 6).cumsum(1).ravel() == event
+    keywords = {"event": event[alive], "entry": start[alive], "clusters": patient[alive]}
+    return Observed(X[alive], np.minimum(time, stop)[alive], np.arange(3), keywords=keywords, slopes=slopes)
+
+
+def _in_sets(rng: Rng, sets: int, size: int, p: int, spread: float) -> Floats:
+    """Columns with a level for each set. The levels go together far more closely than the rows' own parts do."""
+    return spread * chain(rng, sets, p, 0.9).repeat(size, axis=0) + chain(rng, sets * size, p, 0.3)
+
+
+def _matched(rng: Rng, X: Floats, support: Ints, log_odds: Floats, size: int, cases: int) -> Observed:
+    """Each choice of a set's cases is as likely as the product of their odds."""
+    choices = np.array([np.isin(np.arange(size), each) for each in combinations(range(size), cases)])
+    totals = log_odds.reshape(-1, size) @ choices.T
+    y = choices[(totals + rng.gumbel(size=totals.shape)).argmax(1)].ravel().astype(int)
+    return Observed(X, y, support, keywords={"matched": np.arange(len(X)) // size})
+
+
+def _matched_lines(rng: Rng, sets: int, size: int, cases: int, p: int) -> Observed:
+    slopes, support = _linear(rng, X := _in_sets(rng, sets, size, p, 1.5), 4, 0.5)
+    return replace(_matched(rng, X, support, X[:, support] @ slopes, size, cases), slopes=slopes)
+
+
+def matched_pairs(rng: Rng) -> Observed:
+    """300 pairs. Four of 12 columns matter, and their neighbours share their pair's level."""
+    return _matched_lines(rng, 300, 2, 1, 12)
+
+
+def matched_wide(rng: Rng) -> Observed:
+    """150 cases with three controls each, and 100 columns."""
+    return _matched_lines(rng, 150, 4, 1, 100)
+
+
+def matched_several(rng: Rng) -> Observed:
+    """60 sets of three cases and four controls."""
+    return _matched_lines(rng, 60, 7, 3, 12)
+
+
+def matched_curves(rng: Rng) -> Observed:
+    """A U, a jump and a product, among 20 columns of 400 sets of three."""
+    X, support = _in_sets(rng, 400, 3, 20, 1.0) / np.sqrt(2), rng.choice(20, 4, replace=False)
+    x = X[:, support].T
+    return _matched(rng, X, support, 0.5 * x[0] ** 2 + 1.2 * (x[1] > 0) + 0.6 * x[2] * x[3], 3, 1)
+
+
+def no_odds(rng: Rng) -> Observed:
+    """Nothing matters in 50 pairs, with 30 skewed columns."""
+    return _matched(rng, np.exp(_in_sets(rng, 50, 2, 30, 1.0) / 2), _NONE, np.zeros(100), 2, 1)
+
+
 def rates(rng: Rng) -> Observed:
     """Overdispersed counts, and five null columns that decide the exposure."""
     X, chosen, x = _columns(rng, 1500, 40, 11)
@@ -185,6 +255,14 @@ def modifiers(rng: Rng, confounding: float = 0.0) -> Observed:
 def confounded_modifiers(rng: Rng) -> Observed:
     """The same, where two of the five also decide the arm."""
     return modifiers(rng, 0.6)
+
+
+def many_confounders(rng: Rng) -> Observed:
+    """Eight of 150 columns decide both the arm and the outcome of 600 rows. Two others change the effect."""
+    X, chosen, x = _columns(rng, 600, 150, 10)
+    arm = rng.random(600) < expit(0.3 * x[2:].sum(0))
+    y = 0.5 * x[2:].sum(0) + arm * (1 + 0.6 * x[0] - 0.6 * x[1]) + rng.standard_normal(600)
+    return _treated(X, chosen[:2], y, arm, 1)
 
 
 def same_effect(rng: Rng) -> Observed:
@@ -260,9 +338,10 @@ def sobol_indices(data: Observed, horizons: Floats, rows: int = 20_000) -> Float
 
 Design = Callable[[Rng], Observed]
 DESIGNS: tuple[Design, ...] = (
-    *(survival, dropout, crossing, visits, rounded, competing, few_events, no_hazard),
+    *(survival, dropout, crossing, visits, rounded, competing, few_events, no_hazard, late_entry, start_stop),
+    *(matched_pairs, matched_wide, matched_several, matched_curves, no_odds),
     *(rates, claims, no_rate),
     *(grades, polarised, no_grade),
     *(modifiers, confounded_modifiers, same_effect, responders, small_trial, idle_drug),
-    *(hospitals, whole_sites, crossover),
+    *(hospitals, whole_sites, crossover, many_confounders),
 )

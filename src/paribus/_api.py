@@ -47,6 +47,8 @@ def select(
     event_code: Any = None,
     exposure: Any = None,
     treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
     strata: Any = None,
     time: Any = None,
     dependence: str = "auto",
@@ -101,6 +103,12 @@ def select(
     treatment
         The arm of each row, one of two. A variable then matters if it changes the treatment's effect, as a difference.
         The result also gives the average effect, and the overlap of the arms.
+    entry
+        For a censored time `y`, the time after which each row was under observation: a late entry, or the start of a
+        start-stop row.
+    matched
+        For cases and controls that were matched, the set of each row. Rows are then compared only within their sets,
+        as in conditional logistic regression.
     strata
         For a survey, the stratum of each row. Variances are then taken within strata.
     time
@@ -112,8 +120,9 @@ def select(
     unlabeled
         More rows of X, without an outcome, for the sampler.
     task
-        "regression", "classification", "ordinal", "counts" or "survival". "auto" follows `event`, `exposure` and
-        ordered labels, and takes other labels, and numbers with at most five different values, as classes.
+        "regression", "classification", "ordinal", "counts", "survival" or "matched". "auto" follows `event`,
+        `exposure`, `matched` and ordered labels, and takes other labels, and numbers with at most five different
+        values, as classes.
     rng
         A seed or a NumPy generator, which the result records. Without `model`, the answer does not depend on it.
     n_jobs
@@ -136,6 +145,7 @@ def select(
     _check_prefit(model, cv)
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
+    observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
         options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=sampler is None)
@@ -160,6 +170,8 @@ def importance(
     event_code: Any = None,
     exposure: Any = None,
     treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
     strata: Any = None,
     time: Any = None,
     dependence: str = "auto",
@@ -182,7 +194,7 @@ def importance(
     ----------
     X, y, model, sampler, features, clusters, sample_weight, strata, time, dependence
         As for `select`.
-    event, event_code, exposure, treatment, unlabeled, task, rng, n_jobs, progress
+    event, event_code, exposure, treatment, entry, matched, unlabeled, task, rng, n_jobs, progress
         As for `select`.
     method
         With K = `n_draws` draws of the variable given the others, each less the original loss:
@@ -222,8 +234,11 @@ def importance(
     """
     _check_combination(method, estimand, model, cv, sampler, n_draws, unlabeled)
     is_of_model = estimand == "model" or (estimand == "auto" and (is_prefit(cv) or method == "pfi"))
+    if matched is not None and (is_of_model or method in ("loco", "sage")):
+        raise InputError("Of matched sets, only the population's 'robust-cpi', 'half-cpi' or 'cpi' can be estimated.")
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
+    observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
         options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_canonical = sampler is None and (model is None or not is_of_model)
@@ -248,6 +263,8 @@ def knockoffs(
     event_code: Any = None,
     exposure: Any = None,
     treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
     strata: Any = None,
     time: Any = None,
     dependence: str = "auto",
@@ -266,8 +283,10 @@ def knockoffs(
 
     Parameters
     ----------
-    X, y, event, event_code, exposure, treatment
+    X, y, event, event_code, exposure, treatment, entry
         As in `select`.
+    matched
+        Refused, as no knockoff keeps to a matched set. Use `select`.
     method
         "cpi": W is the loss with the variable drawn given the others, less the loss with the variable itself.
         "lasso": W = |β| − |β̃|, from a linear, logistic or multinomial lasso on the columns and their knockoffs.
@@ -312,9 +331,12 @@ def knockoffs(
     """
     check_arguments(method, model, sampler, cv, n_draws, n_averaged)
     _check_prefit(model, cv)
+    if matched is not None:
+        raise InputError("Knockoffs are drawn without regard to matched sets, so they would be wrong; use select.")
     conditional = sampler if method == "cpi" else None
     common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
+    observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
         options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_own = method == "cpi" and model is None
@@ -337,7 +359,9 @@ def _fitted_to_rows(*arguments: Any, dependence: str, **structure: Any) -> Nuisa
     nuisances = Nuisances.of(*arguments, dependence=dependence, **structure)
     if rows := unadjustable_rows(nuisances):
         nuisances = Nuisances.of(*arguments, dependence=dependence, left_out=rows, seeds=nuisances.seeds, **structure)
-    return allow_for_gaps(allow_for_dependence(nuisances, searches=dependence == "auto"))
+    # Whatever the rows of a matched set share drops out of its likelihood.
+    searches = dependence == "auto" and nuisances.problem.sampling.sets is None
+    return allow_for_gaps(allow_for_dependence(nuisances, searches))
 
 
 def _check_combination(

@@ -15,7 +15,7 @@ from paribus._data.frames import ordered_series, read_vector
 from paribus._data.levels import Coded
 from paribus._errors import InputError, listing, unknown_column
 
-_SINGLE_ROLES = ("target", "event", "exposure", "treatment", "cluster", "weight", "strata", "time")
+_SINGLE_ROLES = ("target", "event", "entry", "matched", "exposure", "treatment", "cluster", "weight", "strata", "time")
 _IF_MISREAD = "Where the file was misread, correct it, or pass --decimal or --sheet."
 _KEYWORDS = {"target": "y", "cluster": "clusters", "weight": "sample_weight"}
 
@@ -124,7 +124,7 @@ def _roles(flags: Mapping[str, Any]) -> dict[str, str]:
 def _unread(flags: Mapping[str, Any], names: Collection[str]) -> list[str]:
     roles = _roles(_respelled(flags, Header(names)))
     key = [] if flags["on"] is None else Header(names).matches(flags["on"])
-    return [*key, *(name for name, role in roles.items() if role in ("--drop", "--cluster", "--strata"))]
+    return [*key, *(name for name, role in roles.items() if role in ("--drop", "--cluster", "--matched", "--strata"))]
 
 
 def _read_second(path: Path, **how: Any) -> tuple[Any, list[str]]:

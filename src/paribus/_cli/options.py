@@ -35,6 +35,8 @@ table = together(
     click.option("--target", type=column, required=True, metavar="COL", help="The outcome."),
     click.option("--event", type=column, metavar="COL", help="For a censored time: whether it ended in the event."),
     click.option("--event-code", type=column, metavar="VALUE", help="The event of interest, where --event has codes."),
+    click.option("--entry", type=column, metavar="COL", help="For a censored time: when observation of the row began."),
+    click.option("--matched", type=column, metavar="COL", help="For cases and controls: each row's matched set."),
     click.option("--exposure", type=column, metavar="COL", help="For a count: how long each row was observed."),
     click.option("--order", type=column, metavar="A,B,C", help="For grades: the outcome's labels, lowest first."),
     click.option("--treatment", type=column, metavar="COL", help="Ask what changes the effect of this two-arm column."),

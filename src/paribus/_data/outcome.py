@@ -26,10 +26,15 @@ class Response(Vector):
     exposure: Vector | None = None
     treatment: Vector | None = None
     """0 or 1. Its `levels` name the control and the treated arm."""
+    entry: Vector | None = None
+    """The time after which each row was under observation."""
+    matched: Vector | None = None
+    """Each row's matched set, as a position in its `levels`."""
 
     @property
     def companions(self) -> dict[str, Vector]:
         given = {"event": self.event, "exposure": self.exposure, "treatment": self.treatment}
+        given |= {"entry": self.entry, "matched": self.matched}
         return {role: vector for role, vector in given.items() if vector is not None}
 
     @property
@@ -49,7 +54,14 @@ class Response(Vector):
 
 
 def read_response(
-    y: Any, inputs: Inputs, event: Any = None, event_code: Any = None, exposure: Any = None, treatment: Any = None
+    y: Any,
+    inputs: Inputs,
+    event: Any = None,
+    event_code: Any = None,
+    exposure: Any = None,
+    treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
 ) -> Response:
     if y is None:
         raise InputError("y is missing: pass the outcome, one value for each row.")
@@ -58,6 +70,15 @@ def read_response(
         raise InputError("Give event for a censored time, or exposure for a count, but not both.")
     if event is None and event_code is not None:
         raise InputError("event_code (--event-code) names one value of event (--event), which was not given.")
+    if entry is not None and event is None:
+        raise InputError(
+            "entry (--entry) says when a censored time came under observation, so it needs event (--event)."
+        )
+    if entry is not None and treatment is not None:
+        raise InputError(
+            "A treatment's effect is on the risk from time 0, so it does not go with entry; for its hazard ratio, make "
+            "it a column of X."
+        )
     vector = inputs.vector(y, "y", "The outcome")
     _check_outcome(vector, is_time=event is not None)
 
@@ -76,9 +97,18 @@ def read_response(
         event=None if event is None else _read_event(companion(event, "event"), event_code),
         exposure=None if exposure is None else _checked_exposure(companion(exposure, "exposure"), vector),
         treatment=None if treatment is None else _read_treatment(companion(treatment, "treatment")),
+        entry=None if entry is None else _checked_entry(companion(entry, "entry"), vector),
+        matched=None if matched is None else read_labels(matched, "matched", "matched set", inputs),
     )
     _refuse_copies(response, inputs.table)
     return response
+
+
+def read_labels(source: Any, what: str, noun: str, inputs: Inputs) -> Vector:
+    labels = inputs.vector(source, what, as_labels=True)
+    if np.isnan(labels.values).any():
+        raise InputError(f"Row {np.isnan(labels.values).argmax() + 1} has no {noun}; every row needs one.")
+    return labels
 
 
 def _time_and_event(y: Any, event: Any) -> tuple[Any, Any]:
@@ -144,6 +174,20 @@ def _checked_exposure(exposure: Vector, counts: Vector) -> Vector:
     if counts.levels is None and (wrong := (exposure.values == 0) & (counts.values > 0)).any():
         raise InputError(f"Row {wrong.argmax() + 1} has a positive count but zero exposure, so its rate is infinite.")
     return exposure
+
+
+def _checked_entry(entry: Vector, times: Vector) -> Vector:
+    if entry.levels is not None or (entry.is_date, entry.is_span) != (times.is_date, times.is_span):
+        raise InputError("The entry must be on the clock of the outcome: both numbers, or both time spans.")
+    faults = {
+        "missing; give 0 for a row that was followed from the start": np.isnan(entry.values) & ~np.isnan(times.values),
+        "negative; times count from each row's start": entry.values < 0,
+        "not before its time, so the row was never at risk; correct it or leave it out": entry.values >= times.values,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"The entry of row {rows.argmax() + 1} is {fault}.")
+    return entry
 
 
 def _read_treatment(vector: Vector) -> Vector:

@@ -14,7 +14,8 @@ from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
 from paribus._data.frames import Inputs, Table, is_frame, read_table
 from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
-from paribus._data.outcome import Response, read_response
+from paribus._data.matching import check_sets, fixed_by_sets, lone_rows, refuse_unnamed_sets
+from paribus._data.outcome import Response, read_labels, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
 from paribus._data.screening import Screening, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
@@ -124,9 +125,12 @@ def prepare(
     _check_finite(table, "Column")
     target = read_response(y, inputs, **companions)
     weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, inputs)
-    labels = None if clusters is None else _read_labels(clusters, "clusters", "cluster", inputs)
-    stratum = None if strata is None else _read_labels(strata, "strata", "stratum", inputs)
+    units = target.matched if clusters is None else read_labels(clusters, "clusters", "cluster", inputs)
+    labels = None if units is None else units.values
+    stratum = None if strata is None else read_labels(strata, "strata", "stratum", inputs).values
     moments = None if time is None else _read_time(time, inputs)
+    if target.matched is not None and time is not None:
+        raise InputError("Matched rows are compared only within their sets, so leave out time (--time).")
 
     numeric = np.setdiff1d(np.arange(len(table.names)), [*table.levels, *table.dates]).astype(int)
     refuse_summary_rows(table.values, numeric, target.values if target.levels is None else None)
@@ -145,6 +149,9 @@ def prepare(
             count = (dropped & kept).sum()
             notes.append(f"{count} row(s) {reason} were left out. If they differ from the rest, say so in your report.")
             kept &= ~dropped
+    if (alone := lone_rows(target, kept)).any():
+        notes.append(f"{alone.sum()} row(s) in matched sets without a case, or without a control, were left out.")
+        kept &= ~alone
     # The user's clusters or times say which rows are different observations.
     copies = _copies(table, target, moments, kept) if dependence == "auto" and labels is None else np.arange(0)
     if len(copies):
@@ -162,6 +169,9 @@ def prepare(
     table = table if kept.all() else table.take(rows)
     response = target.take(rows)
     sampling = Sampling.of(weights[rows], *(each if each is None else each[rows] for each in (labels, stratum)))
+    if response.matched is not None:
+        check_sets(sampling, sets := numbered(response.matched.values))
+        sampling = replace(sampling, sets=sets)
     notes += _check_strata(sampling)
     if sampling.n_units < MIN_CLUSTERS:
         raise InputError(f"There are too few clusters: {sampling.n_units}, and at least {MIN_CLUSTERS} are needed.")
@@ -174,7 +184,11 @@ def prepare(
 
     given, groups = sampling.clusters, locate(features, table.names)
     requested = {j for columns in (groups or {}).values() for j in columns}
-    screening = screen_columns(table, requested, trusts_rows=clusters is None and dependence == "ignore")
+    screening = screen_columns(table, requested, trusts_rows=units is None and dependence == "ignore")
+    if sampling.sets is not None:
+        screening = _within_sets(table, sampling.sets, screening)
+    elif dependence == "auto":
+        refuse_unnamed_sets(response, table, given, screening.distinct)
     if response.treatment and (sites := assigning_columns(table, response.treatment.values, screening.distinct)):
         sampling, screening = _assigned_by(sites, table, sampling, screening, searches=dependence == "auto")
     resolved, feature_notes = resolve_features(groups, isinstance(features, Mapping), table.names, screening)
@@ -206,6 +220,17 @@ def _assigned_by(
         )
     active, testable = screening.active & ~is_label, screening.testable & ~is_label
     return sampling, replace(screening, active=active, testable=testable, notes=screening.notes + notes)
+
+
+def _within_sets(table: Table, sets: Ints, screening: Screening) -> Screening:
+    """What was matched on stays among the columns, as it may change the effects of the others."""
+    if not (fixed := fixed_by_sets(table, sets) & screening.testable).any():
+        return screening
+    names = listing(table.names[j] for j in np.flatnonzero(fixed))
+    if not (testable := screening.testable & ~fixed).any():
+        raise InputError(f"No column can be tested, as these are the same within every matched set: {names}.")
+    note = f"Not tested, as they are the same within every matched set, which says nothing of their effects: {names}."
+    return replace(screening, testable=testable, notes=[*screening.notes, note])
 
 
 def _copies(table: Table, target: Response, time: Vector | None, kept: Bools) -> Ints:
@@ -248,13 +273,6 @@ def _read_weights(sample_weight: Any, inputs: Inputs) -> Floats:
         if rows.any():
             raise InputError(f"The weight of row {rows.argmax() + 1} is {fault}; weights must be 0 or more.")
     return vector.values
-
-
-def _read_labels(source: Any, what: str, noun: str, inputs: Inputs) -> Floats:
-    labels = inputs.vector(source, what, as_labels=True).values
-    if np.isnan(labels).any():
-        raise InputError(f"Row {np.isnan(labels).argmax() + 1} has no {noun}; every row needs one.")
-    return labels
 
 
 def _read_time(time: Any, inputs: Inputs) -> Vector:

@@ -1,7 +1,7 @@
 """How the rows were sampled: their weights, and the clusters and strata they fall in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,8 @@ class Sampling:
     """Numbered from 0 without gaps; None when every row stands alone."""
     strata: Ints | None = None
     """Of each row, numbered without gaps. No cluster lies in two."""
+    sets: Ints | None = None
+    """Matched sets, numbered without gaps, whose rows are compared only with each other. None lies in two clusters."""
 
     @classmethod
     def of(cls, weights: Floats, labels: np.ndarray | None = None, strata: np.ndarray | None = None) -> "Sampling":
@@ -42,7 +44,8 @@ class Sampling:
         return int(self.units.max()) + 1
 
     def take(self, rows: Ints) -> "Sampling":
-        return Sampling.of(self.weights[rows], *(a if a is None else a[rows] for a in (self.clusters, self.strata)))
+        taken = Sampling.of(self.weights[rows], *(a if a is None else a[rows] for a in (self.clusters, self.strata)))
+        return taken if self.sets is None else replace(taken, sets=numbered(self.sets[rows]))
 
     def clustered(self, labels: Ints) -> "Sampling":
         """With other clusters. Strata that these cross are given up, which can only widen the intervals."""
@@ -61,6 +64,21 @@ class Sampling:
         if scores.size == len(self.clusters):
             return group_totals(scores, self.clusters)
         return _summed(scores, self._membership)
+
+    def within(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """Less the mean of each row's matched set, along the last axis. Without such sets, the `values` themselves."""
+        if self.sets is None or not values.size:
+            return values
+        # What a set has in common must come out as exactly 0, or its rounding errors would be standardised.
+        values, weights = values - values[..., self._firsts], np.ones(len(self.sets)) if weights is None else weights
+        means = group_totals(values * weights, self.sets) / (group_totals(weights, self.sets) + 1e-300)
+        return values - means.astype(values.dtype)[..., self.sets]
+
+    @cached_property
+    def _firsts(self) -> Ints:
+        """The first row of each row's set."""
+        assert self.sets is not None
+        return np.unique(self.sets, return_index=True)[1][self.sets]
 
     @cached_property
     def stratum_sizes(self) -> Ints:

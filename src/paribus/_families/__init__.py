@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 FAMILIES = {
+    "matched": "matched:Matched",
     "survival": "survival:Survival",
     "counts": "counts:Counts",
     "ordinal": "grades:Grades",

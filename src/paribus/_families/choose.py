@@ -12,11 +12,15 @@ from paribus._families.family import Family
 from paribus._families.survival_models import is_survival_model
 from paribus._families.treatment import Treatment
 
-_NEEDED_TASKS = {"event": "survival", "exposure": "counts"}
+_NEEDED_TASKS = {"event": "survival", "exposure": "counts", "matched": "matched"}
 
 
 def read_outcome(response: Response, task: str, model: Any) -> Family:
     check_choice("task", task, tasks())
+    if response.matched is not None:
+        if model is not None:
+            raise InputError("A model of single rows cannot compare them within matched sets; leave out model.")
+        task = "auto" if task == "classification" else task
     for role, needed in _NEEDED_TASKS.items():
         if role in response.companions and task not in ("auto", needed):
             raise InputError(f"With {role}, the task is {needed!r}, and not {task!r}.")

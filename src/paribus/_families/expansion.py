@@ -1,5 +1,6 @@
 """A likelihood around a fit: all that an estimate needs to know of a family."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ class Expansion(NamedTuple):
     chance: Floats | float | None = None
     """How the likelihood bends further from the fit: as for events of this chance, which is 0 for Poisson's counts.
     None if it stays quadratic."""
+    exact: Callable[[Floats], tuple[Floats, Floats, Floats]] | None = None
+    """In place of that `chance`, for a likelihood that is no sum over rows: as `along`."""
 
     @classmethod
     def of(
@@ -49,6 +52,8 @@ class Expansion(NamedTuple):
         information = self.information.sum(0)
         if self.chance is None:
             return information * shift**2 / 2, information * shift, np.broadcast_to(information, shift.shape)
+        if self.exact is not None:
+            return self.exact(shift)
         chance, growth = np.clip(self.chance, 1e-9, 1 - 1e-9), np.expm1(shift.clip(max=_LARGEST_SHIFT))
         damped = information / (total := 1 + chance * growth)
         cost = (np.log1p(chance * growth) + (shift - _LARGEST_SHIFT).clip(0) - chance * shift) / (chance * (1 - chance))

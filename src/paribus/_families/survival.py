@@ -35,8 +35,9 @@ class Survival(ScoredFamily):
     unit: str = "time"
     event_name: Setting = None
     event_code: Setting = None
+    entry_name: Setting = None
     uncensored: Floats | None = None
-    """Each row's chance to be still followed in the middle of each step of time: (rows, steps)."""
+    """Each row's chance to be still followed in the middle of each step of time, given its entry: (rows, steps)."""
     pseudo_risks: Floats | None = None
     """Whether the event came by each horizon, with what censoring hides made up for."""
 
@@ -66,13 +67,15 @@ class Survival(ScoredFamily):
             f"The rows in which {event.name!r} is {event.levels[0]!r} were taken as the events. If they are the "
             "censored ones, name the other value as event_code (--event-code)."
         )
+        entry = response.entry
         return cls(
             response.values,
             (note,) * (bool(_CENSORING_NAME.search(str(event.name)) and is_yes_or_no(event.levels[0]))),
-            follow_up=FollowUp(response.values, event.values == 0),
+            follow_up=FollowUp(response.values, event.values == 0, entries=None if entry is None else entry.values),
             unit="day" if response.is_span else "time",
             event_name=event.name,
             event_code=str(event.levels[0]),
+            entry_name=None if entry is None else entry.name or "given",
         )
 
     @property
@@ -82,7 +85,7 @@ class Survival(ScoredFamily):
             "event": self.event_name,
             "event_code": self.event_code,
             "horizons": ", ".join(f"{time:.4g}" for time in self.horizons),
-        }
+        } | ({} if self.entry_name is None else {"entry": self.entry_name})
 
     @cached_property
     def horizons(self) -> Floats:
@@ -105,6 +108,7 @@ class Survival(ScoredFamily):
     @property
     def ordering(self) -> tuple[Floats, Bools]:
         """A row that is censored at the time of an event outlived it."""
+        self._refuse_entry("The concordance compares rows that were never at risk together", "leave out loss")
         return self.follow_up.events - 2.0 * np.unique(self.values, return_inverse=True)[1], self.follow_up.events
 
     def measures(self) -> dict[str, Floats]:
@@ -118,7 +122,7 @@ class Survival(ScoredFamily):
         weights, events, outcome = dictionary.sampling.weights, self.follow_up.events, self
         drivers = fixed[:0]
         if (~events & (self.values < self._steps[-1])).sum() >= FEWEST_EVENTS:
-            censoring = Survival(self.values, follow_up=FollowUp(self.values, ~events, leave_early=True))
+            censoring = Survival(self.values, follow_up=replace(self.follow_up, events=~events, leave_early=True))
             censoring = censoring._censored_by(Hazards(self.follow_up, fixed[:0], weights))
             design = censoring.chosen_design(dictionary, fixed)
             outcome, drivers = self._censored_by(Hazards(censoring.follow_up, design, weights)), design[len(fixed) :]
@@ -146,7 +150,7 @@ class Survival(ScoredFamily):
         """The baseline hazard makes the residuals sum to 0 among those at risk at each time. So their product with a
         column is already that with the column centred there, however censoring makes its mean drift."""
         hazards = Hazards(self.follow_up, design, weights)
-        risks = np.diff(-np.expm1(-hazards.cumulative(self._steps)), prepend=0)
+        risks = np.diff(-np.expm1(-hazards.since_entry(self._steps)), prepend=0)
         seen = (risks if self.uncensored is None else risks * self.uncensored).sum(1)
         seen *= (weights @ self.follow_up.events) / (weights @ seen + 1e-300)
         return Scores(
@@ -156,9 +160,7 @@ class Survival(ScoredFamily):
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         """With a baseline for each step of time."""
         hazards, events = Hazards(self.follow_up, design, weights), self.follow_up.events
-        expected = np.diff(
-            np.minimum(hazards.cumulative(self._steps), (events - hazards.martingale)[:, None]), prepend=0
-        )
+        expected = np.diff(hazards.observed(self._steps), prepend=0)
         seen = np.diff(events[:, None] & (self.values[:, None] <= self._steps), prepend=False)
         return [Expansion.of("", hazards.index, (seen - expected).T, expected.T, weights, chance=0.0)]
 
@@ -173,12 +175,20 @@ class Survival(ScoredFamily):
         return Loss("integrated Brier", _brier, True)
 
     def target_for(self, model: Any, train: Ints) -> np.ndarray:
-        check_survival_model(model)
+        self._check_model(model)
         return survival_target(model, FollowUp(self.values[train], self.follow_up.events[train]))
 
     def adapted(self, model: Any, native: Any, rows: Ints) -> Any:
-        check_survival_model(model)
+        self._check_model(model)
         return RiskModel(model, native(), FollowUp(self.values[rows], self.follow_up.events[rows]), self.horizons)
+
+    def _check_model(self, model: Any) -> None:
+        check_survival_model(model)
+        self._refuse_entry("Your model would take every row to be at risk from time 0", "leave out model")
+
+    def _refuse_entry(self, cause: str, advice: str) -> None:
+        if self.follow_up.entries is not None:
+            raise InputError(f"{cause}, so it does not go with entry; {advice}.")
 
     @cached_property
     def _steps(self) -> Floats:
@@ -194,7 +204,7 @@ class Survival(ScoredFamily):
             )
             // 2
         ]
-        return replace(self, uncensored=np.exp(-censoring.cumulative(np.nextafter(middles, -1))))
+        return replace(self, uncensored=np.exp(-censoring.since_entry(np.nextafter(middles, -1))))
 
     def _were_rounded(self, design: Floats, drivers: Floats, weights: Floats) -> bool:
         """Whether a row censored at the time of an event had left before that time was out.
@@ -223,12 +233,15 @@ class Survival(ScoredFamily):
         """
         steps, events = self._steps[self._steps <= self.horizons[-1]], self.follow_up.events
         cumulative = hazards.cumulative(steps).clip(max=_HIGHEST_HAZARD)
-        at_exit = (events - hazards.martingale)[:, None]
+        observed = hazards.observed(steps).clip(max=_HIGHEST_HAZARD)
         surviving = ~(events[:, None] & (self.values[:, None] <= steps))
-        changes = np.diff(surviving * np.exp(np.minimum(cumulative, at_exit)), prepend=1)
-        if self.uncensored is not None:
-            followed = self.uncensored[:, : len(steps)]
-            changes /= np.maximum(followed, LEAST_OBSERVED * followed.mean(0) + 1e-9)
+        changes = np.diff(surviving * np.exp(observed), prepend=1)
+        followed = np.ones_like(changes) if self.uncensored is None else self.uncensored[:, : len(steps)]
+        followed = np.maximum(followed, LEAST_OBSERVED * followed.mean(0) + 1e-9)
+        if self.follow_up.entries is not None:  # the rows that had entered by each step stand in for all
+            seen, whole = np.diff(np.exp(observed), prepend=1), np.diff(hazards.cumulative(steps), prepend=0)
+            followed *= (seen / (whole + 1e-300) / followed).mean(0) + 1e-9
+        changes /= followed
         return np.asarray(1 - np.exp(-cumulative) * (1 + changes.cumsum(1)))[:, np.isin(steps, self.horizons)]
 
 

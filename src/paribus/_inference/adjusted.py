@@ -20,10 +20,11 @@ class Adjusted:
 
     def __init__(self, expansion: Expansion, design: Floats, sampling: Sampling) -> None:
         weights, root = sampling.weights, inverse_root(expansion.among_intercepts)
-        self.expansion, self.sampling, self._design = expansion, sampling, design
+        self.expansion, self.sampling = expansion, sampling
         self.noise: Floats | float = 1.0
         """Each row's relative variance, where a model of that finds it uneven."""
         self.information = expansion.information.sum(0)
+        self._design = design = sampling.within(design, self.information)
         self._weighted = weights * self.information
         self._intercepts, self._their_scores = root @ (expansion.information * weights), root @ expansion.residuals
         self._centre, self._gram = moments(design, self._weighted)
@@ -92,6 +93,7 @@ class Adjusted:
 
     def beside(self, terms: Floats) -> Floats:
         """What the design leaves of them."""
+        terms = self.sampling.within(terms, self.information)
         terms = terms - (terms @ self._weighted / self._weighted.sum())[:, None]
         slopes, probes = self._slopes_of(terms), self.probes(terms)
         terms += probes @ self.own.T @ self.own - probes @ self._rivals.T @ self._rivals

@@ -26,6 +26,7 @@ def sobol_indices(terms: Floats, effect: Floats, errors: Floats, draws: int, sam
     `effect` is ĥ from `draws` draws and `errors` is e, both (features, outputs, rows).
     """
     weights, (count, outputs, size, rows) = sampling.weights, terms.shape
+    terms, effect, errors = map(sampling.within, (terms, effect, errors))
     basis = principal_components(terms.reshape(-1, size, rows), weights)[0].reshape(terms.shape)
     both = np.stack(np.broadcast_arrays(errors, effect), axis=2)
     missed, known = np.moveaxis((both * weights) @ basis.swapaxes(2, 3) @ basis, 2, 0)

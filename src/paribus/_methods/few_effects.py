@@ -51,7 +51,7 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     terms, values = [*real, *map(Term, shadowed)], TermValues(dictionary, real, shadows)
 
     is_absorbed = np.zeros(len(terms), dtype=bool)
-    if dictionary.shared:
+    if dictionary.shared or dictionary.sampling.sets is not None:
         spread = (whole := values.take()).std(1)
         target, whole = _independent_rows(dictionary, target, whole, len(start), weights)
         values, is_absorbed = TermValues(dictionary, [], whole), whole.std(1) < ABSORBED * spread
@@ -105,7 +105,9 @@ def _independent_rows(
     for _ in range(_FILTER_ROUNDS if dictionary.shared.order is not None else 0):
         new = filtered(dictionary.shared, np.vstack([target[:1], values[:size]]), residual, weights)
         residual = target[0] - LeastSquares(new[1:], weights).coefficients(new[:1])[0][0] @ values[:size]
-    both = filtered(dictionary.shared, np.vstack([target, values]), residual, weights)
+    both = filtered(
+        dictionary.shared, dictionary.sampling.within(np.vstack([target, values]), weights), residual, weights
+    )
     return both[: len(target)], both[len(target) :]
 
 

@@ -103,6 +103,10 @@ _OUTCOMES = {
         "martingale residuals (Kook et al. 2023). Predictions were scored at the times {horizons}, by the Brier score "
         "with doubly robust weighting for censoring."
     ),
+    "matched": (
+        "The {events:,} cases ({event_code!r}) were compared with their controls within {matched_sets:,} sets, by the "
+        "conditional logistic likelihood. Importances are of the log odds within the sets."
+    ),
     "counts": "The rate was modelled by log-linear regression, with a Poisson or negative binomial variance.",
     "ordinal": "The grades ({grades}) were modelled by cumulative logits.",
 }
@@ -206,6 +210,7 @@ def _outcome(selection: SelectionData) -> list[str]:
         settings["task"] == "classification" and bool(settings["events"])
     )
     sentences += ["The exposure entered as an offset."] * bool(settings["exposure"])
+    sentences += ["Each row was at risk only after its time of entry."] * bool(settings["entry"])
     sentences += [_TREATMENT] * bool(settings["treatment"])
     return [sentence.format_map(settings) for sentence in sentences] + findings.treatment_sentences(selection)
 

@@ -29,7 +29,7 @@ FORMAT_VERSION = 3
 """Format 2 added the sets, `root_offset`, `noise`, `doubts`, `missingness`, `treatment`, `effects` and three tasks.
 Format 3 added the limits of slopes, and `blank`, `forms` and `swing`. All are read, and only the last is written."""
 
-_COUNTS = ("missing_cells", "incomplete_rows", "rows_left_out")
+_COUNTS = ("missing_cells", "incomplete_rows", "rows_left_out", "matched_sets")
 _NONE = type(None)
 
 

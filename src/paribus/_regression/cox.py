@@ -6,6 +6,7 @@ from operator import add
 
 import numpy as np
 
+from paribus._data.sampling import group_totals
 from paribus._regression.newton import Likelihood, beside_intercepts, maximise
 from paribus._types import Bools, Floats, Ints
 
@@ -16,9 +17,12 @@ class RiskSets:
     """Who is at risk at each event. The rows must be sorted by time, events before the rows censored with them.
 
     By convention those rows are at risk throughout their time. If the times were rounded, they `leave_early` instead.
+    A row is at risk only after its time among the `entries`.
     """
 
-    def __init__(self, times: Floats, events: Bools, weights: Floats, leave_early: bool) -> None:
+    def __init__(
+        self, times: Floats, events: Bools, weights: Floats, leave_early: bool, entries: Floats | None = None
+    ) -> None:
         self._weights, self._rows = weights, np.flatnonzero(events & (weights > 0))
         self.times, first, tie, sizes = np.unique(times[self._rows], True, True, True)
         """Of the events, each once."""
@@ -31,17 +35,19 @@ class RiskSets:
         self._places, self._shares = np.array([starts, middles, ends])[:, tie], np.array([1 - gone, gone - left, left])
         if not self._shares[1:].any():
             self._places, self._shares = self._places[:1], self._shares[:1]
+        self._missed = None if entries is None else np.searchsorted(times[self._rows], entries, "right")
+        """For each row, the number of events that came before it entered."""
 
     def hazards(self, index: Floats) -> tuple[Floats, Floats]:
         """The baseline hazard at each of `times`, and each row's cumulative hazard when it left."""
         risk = _risk(index)
-        jumps = self._counts / self._sums(self._weights * risk)
+        jumps = self._counts / self._totals(self._weights * risk)
         return np.bincount(self._tie, jumps, len(self.times)).astype(float), risk * self._met(jumps)
 
     def likelihood(self, design: Floats, slopes: Floats) -> Likelihood:
         index = (slopes @ design).clip(-WIDEST_INDEX, WIDEST_INDEX)
         risk = self._weights * np.exp(index)
-        totals = self._sums(risk)
+        totals = self._totals(risk)
         means, expected = self._sums(design * risk) / totals, risk * self._met(self._counts / totals)
         weights = self._weights[self._rows]
         return Likelihood(
@@ -54,12 +60,22 @@ class RiskSets:
         """Over the rows that each event meets."""
         later = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
         np.cumsum(values[..., ::-1], axis=-1, out=later[..., -2::-1])
-        return np.asarray((later[..., self._places] * self._shares).sum(-2))
+        sums = np.asarray((later[..., self._places] * self._shares).sum(-2))
+        if self._missed is None:
+            return sums
+        entering = group_totals(values, self._missed)[..., :0:-1]
+        sums[..., : entering.shape[-1]] -= entering.cumsum(-1)[..., ::-1]
+        return sums
+
+    def _totals(self, risk: Floats) -> Floats:
+        """Rounding could leave nothing of a few small risks, once the large ones yet to enter are taken away."""
+        return np.maximum(self._sums(risk), 0 if self._missed is None else 1e-14 * risk.sum())
 
     def _met(self, jumps: Floats) -> Floats:
         """For each row, the sum over the events that meet it."""
         starts: Ints = self._places.ravel()
-        return np.bincount(starts, (self._shares * jumps).ravel(), len(self._weights) + 1)[:-1].cumsum()
+        met = np.bincount(starts, (self._shares * jumps).ravel(), len(self._weights) + 1)[:-1].cumsum()
+        return met if self._missed is None else (met - np.append(0, jumps.cumsum())[self._missed]).clip(0)
 
 
 def cox_slopes(risk_sets: Sequence[RiskSets], designs: Sequence[Floats], start: Floats) -> Floats:

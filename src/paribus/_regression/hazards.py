@@ -22,7 +22,8 @@ class FollowUp:
     times: Floats
     events: Bools
     leave_early: bool = False
-    """As in `RiskSets`."""
+    entries: Floats | None = None
+    """Both as in `RiskSets`."""
 
     @cached_property
     def order(self) -> Ints:
@@ -57,13 +58,15 @@ class Hazards:
     def __init__(self, follow_up: FollowUp, design: Floats, weights: Floats) -> None:
         self._follow_up, self._standard, order = follow_up, Standardised.of(design, weights), follow_up.order
         times, events, period = follow_up.times[order], follow_up.events[order], follow_up.period[order]
-        terms, leave_early = self._standard.terms[:, order], follow_up.leave_early
+        terms = self._standard.terms[:, order]
+
+        def risk_sets(counted: Bools, start: int) -> RiskSets:
+            entries = None if follow_up.entries is None else follow_up.entries[order[start:]]
+            return RiskSets(times[start:], counted[start:], weights[order[start:]], follow_up.leave_early, entries)
+
         self._starts = np.searchsorted(period, np.arange(len(follow_up.trend)))
-        self._risk_sets = [
-            RiskSets(times[start:], (events & (period == k))[start:], weights[order[start:]], leave_early)
-            for k, start in enumerate(self._starts)
-        ]
-        level = cox_slopes([RiskSets(times, events, weights[order], leave_early)], [terms], np.zeros(len(terms)))
+        self._risk_sets = [risk_sets(events & (period == k), start) for k, start in enumerate(self._starts)]
+        level = cox_slopes([risk_sets(events, 0)], [terms], np.zeros(len(terms)))
         self._settle(level, np.zeros(len(terms)))
 
         costs = np.full(len(terms), penalty(len(terms)) + penalty())
@@ -78,6 +81,20 @@ class Hazards:
     def cumulative(self, times: Floats) -> Floats:
         """Each row's cumulative hazard by these times: (rows, times)."""
         return np.asarray(np.exp(self._indices).T @ self._baselines(times))
+
+    def before_entry(self) -> Floats:
+        """Each row's cumulative hazard when it came under observation: (rows, 1)."""
+        if (entries := self._follow_up.entries) is None:
+            return np.zeros((len(self.index), 1))
+        return np.asarray((np.exp(self._indices) * self._baselines(entries)).sum(0)[:, None])
+
+    def observed(self, times: Floats) -> Floats:
+        """The part of `cumulative` that came while the row was under observation."""
+        at_exit = (self._follow_up.events - self.martingale)[:, None]
+        return np.minimum(self.since_entry(times), at_exit)
+
+    def since_entry(self, times: Floats) -> Floats:
+        return (self.cumulative(times) - self.before_entry()).clip(0)
 
     def coefficients(self, times: Floats) -> tuple[Floats, Floats]:
         """Of the logarithm of `cumulative`. Where slopes drift, each time gets their mean up to then."""

@@ -128,7 +128,7 @@ class Fits:
         """On these rows: from a feature's columns and further regressors, to the design without it and with those."""
         flat = Expansion.of("", np.zeros(len(rows)), np.zeros(len(rows)), np.ones(len(rows)), sampling.weights)
         design = self._design if len(rows) == self._design.shape[1] else self._design[:, rows]
-        fit = Adjusted(flat, design, Sampling(sampling.weights))
+        fit = Adjusted(flat, design, Sampling(sampling.weights, sets=sampling.sets))
         return lambda columns, further: fit.setting_aside(
             self._places(columns), np.vstack([self._rivals(columns)[:, rows], further])
         )

@@ -42,6 +42,7 @@ class BuiltinLearner:
         residuals = outcome.summarised(
             outcome.matrix - outcome.inverse_link(weighted_sum(slopes, design).T + intercepts)
         )
+        residuals = dictionary.sampling.within(residuals.T).T
         terms = [term for piece in pieces for term in piece.terms]
         rng = self._seeds.stream("trees", fold)
         trees = boost(dictionary, terms, residuals, split, without, draws, rng, self._tries_products)

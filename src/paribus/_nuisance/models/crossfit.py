@@ -74,7 +74,7 @@ class CrossFit:
 
     def pooled_predictions(self) -> Floats:
         """(outputs, rows)"""
-        return self.pool([each.T for each in self.predictions])
+        return self.sampling.within(self.pool([each.T for each in self.predictions]))
 
     def pool(self, scores: Sequence[Floats]) -> Floats:
         """From scores on each split's test rows (last axis) to one for each row: its mean, if tested repeatedly."""
