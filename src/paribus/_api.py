@@ -41,6 +41,7 @@ def select(
     cv: Any = 5,
     sampler: Any = None,
     features: FeatureChoice = None,
+    labels: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
     event: Any = None,
@@ -89,6 +90,9 @@ def select(
     features
         A list of the columns to test, the rest being only adjusted for; a mapping from group names to columns; or
         "auto", to report strongly correlated columns as groups where they cannot be told apart.
+    labels
+        A list of the columns whose numbers are labels and not amounts, such as a hospital's number. Each is one
+        variable, with a contrast for each level. `model` still gets the column as it is in X.
     clusters
         A label for each row, such as the patient. Clusters, not rows, are then the independent units.
     sample_weight
@@ -147,7 +151,7 @@ def select(
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
     observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
-        options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
+        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=sampler is None)
         return public(in_the_population(nuisances, SELECT, cv)._apply(rule))
 
@@ -164,6 +168,7 @@ def importance(
     sampler: Any = None,
     n_draws: int | None = None,
     features: FeatureChoice = None,
+    labels: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
     event: Any = None,
@@ -192,7 +197,7 @@ def importance(
 
     Parameters
     ----------
-    X, y, model, sampler, features, clusters, sample_weight, strata, time, dependence
+    X, y, model, sampler, features, labels, clusters, sample_weight, strata, time, dependence
         As for `select`.
     event, event_code, exposure, treatment, entry, matched, unlabeled, task, rng, n_jobs, progress
         As for `select`.
@@ -240,7 +245,7 @@ def importance(
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
     observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
-        options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
+        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_canonical = sampler is None and (model is None or not is_of_model)
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=is_canonical)
         recipe = of_the_model if is_of_model else in_the_population
@@ -257,6 +262,7 @@ def knockoffs(
     n_draws: int | None = None,
     cv: Any = "auto",
     features: FeatureChoice = None,
+    labels: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
     event: Any = None,
@@ -314,7 +320,7 @@ def knockoffs(
         "auto", to test strongly correlated columns as groups.
     clusters
         A label for each row, such as the patient. Only "cpi" takes them.
-    sample_weight, strata, time, dependence, unlabeled, task, rng, n_jobs, progress
+    labels, sample_weight, strata, time, dependence, unlabeled, task, rng, n_jobs, progress
         As in `select`.
 
     References
@@ -338,7 +344,7 @@ def knockoffs(
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
     observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
-        options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
+        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_own = method == "cpi" and model is None
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=is_own and sampler is None)
         nuisances = with_disjoint_groups(nuisances)

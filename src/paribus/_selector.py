@@ -50,6 +50,7 @@ class Selector(SelectorMixin, BaseEstimator):
         random_state: Any = None,
         n_jobs: int | None = None,
         dependence: str = "auto",
+        labels: Any = None,
     ) -> None:
         self.model = model
         self.fdr = fdr
@@ -61,6 +62,7 @@ class Selector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.dependence = dependence
+        self.labels = labels
 
     def fit(self, X: Any, y: Any, *, clusters: Any = None, **rows: Any) -> "Selector":
         """Select columns. The keywords are those of `select` that hold data, such as `sample_weight` or `event`.

@@ -44,6 +44,7 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         raise InputError(f"No column of {flags['file'].name!r} is left to explain {flags['target']!r}.")
 
     data = {"X": X, "features": _listed(flags["features"], header, roles)}
+    data["labels"] = _labels(flags, header, roles)
     for flag in _SINGLE_ROLES:
         data[_KEYWORDS.get(flag, flag)] = None if flags[flag] is None else frame[flags[flag]]
     data["event_code"] = flags["event_code"]
@@ -53,7 +54,7 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         table, more = _read_second(flags["groups"], as_text=lambda names: names, encoding=flags["encoding"])
         data["features"], notes = _grouped(table, flags["groups"], header, roles), notes + more
     if flags["unlabeled"]:
-        table, more = _read_second(flags["unlabeled"], as_text=lambda names: roles, **spelling)
+        table, more = _read_second(flags["unlabeled"], as_text=lambda names: [*roles, *data["labels"]], **spelling)
         data["unlabeled"], notes = table.drop(columns=list(roles), errors="ignore"), notes + more
     return data, notes + header.notes()
 
@@ -122,9 +123,14 @@ def _roles(flags: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _unread(flags: Mapping[str, Any], names: Collection[str]) -> list[str]:
-    roles = _roles(_respelled(flags, Header(names)))
-    key = [] if flags["on"] is None else Header(names).matches(flags["on"])
-    return [*key, *(name for name, role in roles.items() if role in ("--drop", "--cluster", "--matched", "--strata"))]
+    roles, header = _roles(_respelled(flags, Header(names))), Header(names)
+    key = [] if flags["on"] is None else header.matches(flags["on"])
+    labels = _labels(flags, header, roles)
+    return [
+        *key,
+        *labels,
+        *(name for name, role in roles.items() if role in ("--drop", "--cluster", "--matched", "--strata")),
+    ]
 
 
 def _read_second(path: Path, **how: Any) -> tuple[Any, list[str]]:
@@ -136,13 +142,22 @@ def _read_second(path: Path, **how: Any) -> tuple[Any, list[str]]:
     return frame, [f"In {path.name!r}: {note}" for note in notes]
 
 
+def _labels(flags: Mapping[str, Any], columns: Header, roles: Mapping[str, str]) -> list[str]:
+    return [name for name in map(columns.find, _split(flags["labels"], columns)) if name not in roles]
+
+
+def _split(values: Sequence[str], columns: Header) -> list[str]:
+    parts = [part.strip() for value in values for part in ([value] if columns.matches(value) else value.split(","))]
+    return list(filter(None, parts))
+
+
 def _listed(values: Sequence[str], columns: Header, roles: Mapping[str, str]) -> list[str] | str | None:
     if list(values) == ["auto"]:
         return "auto"
-    parts = [part.strip() for value in values for part in ([value] if columns.matches(value) else value.split(","))]
+    parts = _split(values, columns)
     if "auto" in parts and not columns.matches("auto"):
         raise InputError("--features takes either auto or a list of columns, not both.")
-    return [_variable(columns.find(name), roles) for name in parts if name] if values else None
+    return [_variable(columns.find(name), roles) for name in parts] if values else None
 
 
 def _grouped(table: Any, path: Path, columns: Header, roles: Mapping[str, str]) -> dict[str, list[str]]:

@@ -41,6 +41,7 @@ table = together(
     click.option("--order", type=column, metavar="A,B,C", help="For grades: the outcome's labels, lowest first."),
     click.option("--treatment", type=column, metavar="COL", help="Ask what changes the effect of this two-arm column."),
     click.option("--drop", type=column, multiple=True, metavar="COL", help="Leave this column out. Repeatable."),
+    click.option("--labels", type=column, multiple=True, metavar="COL,COL", help="Columns whose numbers are labels."),
     click.option("--cluster", type=column, metavar="COL", help="Marks rows that belong together, such as a patient."),
     click.option("--weight", type=column, metavar="COL", help="Holds sampling weights."),
     click.option("--strata", type=column, metavar="COL", help="Holds the strata of a survey."),

@@ -40,10 +40,11 @@ class Vector:
     """Whether the cells are something other than numbers, so that a number cannot simply be put back."""
 
 
-def encode(column: pd.Series, name: Name, notes: Notes) -> Vector:
+def encode(column: pd.Series, name: Name, notes: Notes, is_label: bool = False) -> Vector:
     content = pd.api.types.infer_dtype(column, skipna=True)
-    if _is_categorical(column):
-        return _encode_text(column, name, notes)
+    if is_label or _is_categorical(column):
+        # An array, or a gap, makes floats of whole numbers.
+        return _encode_text(column.convert_dtypes() if content == "floating" else column, name, notes, is_label)
     if content in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         values = column.astype(object).where(column.notna(), np.nan).to_numpy(np.float64)
         return Vector(values, is_spelled=content in ("boolean", "empty"))
@@ -72,7 +73,7 @@ def encode_labels(column: pd.Series, name: Name) -> Vector:
     return Vector(np.where(codes < 0, np.nan, codes), np.asarray(levels), order=order)
 
 
-def _encode_text(column: pd.Series, name: Name, notes: Notes) -> Vector:
+def _encode_text(column: pd.Series, name: Name, notes: Notes, is_label: bool = False) -> Vector:
     """Text may have been meant as labels, which a file cannot show. So few codes stay labels, as categoricals do."""
     labels = encode_labels(column, name)
     assert labels.levels is not None
@@ -81,7 +82,7 @@ def _encode_text(column: pd.Series, name: Name, notes: Notes) -> Vector:
     ]
     codes = np.nan_to_num(labels.values, nan=-1).astype(int)
     words, cells = [text for text in texts if text.lower() not in NO_VALUE], int((codes >= 0).sum())
-    if _may_be_values(words, cells, _is_categorical(column), name, notes):
+    if not is_label and _may_be_values(words, cells, _is_categorical(column), name, notes):
         spelled = pa.array([*texts, ""], pa.large_string()).take(codes % (len(texts) + 1))
         reader = ColumnReader(find_notation(spelled, None, None), "row", np.arange(1, len(codes) + 1), (), notes)
         if (values := reader.read_values(str(name), spelled)) is not None:

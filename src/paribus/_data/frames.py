@@ -1,7 +1,7 @@
 """From the user's table, and the vectors that go with its rows, to numbers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ from paribus._data.cells.notes import Notes
 from paribus._data.encoding import Vector, encode, encode_labels
 from paribus._data.limits import check_size
 from paribus._data.native import Cells, Native
-from paribus._errors import InputError, listing
+from paribus._errors import InputError, listing, unknown_column
 from paribus._types import Floats, Ints, Name
 
 Frame: TypeAlias = pd.DataFrame
@@ -49,9 +49,11 @@ class Table:
 class Inputs:
     """The table `X`, and a reader of whatever has one value for each of its rows. `notes` gathers what was assumed."""
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, labels: Any = None) -> None:
         self.notes = Notes()
-        self.table = read_table(X, notes=self.notes)
+        self.labels = [] if labels is None else _positions(labels, column_names(X))
+        """The positions of the columns that the user called labels."""
+        self.table = read_table(X, notes=self.notes, labels=self.labels)
         self._indexes = {"X": X.index} if isinstance(X, pd.DataFrame) else {}
 
     def vector(self, source: Any, what: str, noun: str = "", as_labels: bool = False) -> Vector:
@@ -81,21 +83,24 @@ class Inputs:
         )
 
 
-def read_table(X: Any, what: str = "X", notes: Notes | None = None) -> Table:
+def read_table(X: Any, what: str = "X", notes: Notes | None = None, labels: Collection[int] = ()) -> Table:
     names, source = _names_and_source(X, what)
     check_size(*source.shape)
     if scipy.sparse.issparse(source):
         by_rows = source.tocsr()
-        return replace(read_table(by_rows.toarray(), what), source=Native(by_rows[:0]))
+        table = read_table(by_rows.toarray(), what, labels=labels)
+        return replace(table, source=Native(by_rows[:0], table.source.cells if table.source else {}))
     if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
-        return Table(names, source.astype(np.float64, copy=False))
+        source = source.astype(np.float64, copy=False)
+        if not labels:
+            return Table(names, source)
     frame, notes = _as_pandas(source), notes or Notes()
     plain = [j for j, dtype in enumerate(frame.dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"]
     values = np.empty(frame.shape, order="F")
     values[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
     own, cells, vectors = nw.from_native(source) if Native(source).is_arrow else None, {}, {}
-    for j in sorted({*range(len(names))} - {*plain}):
-        vector = encode(column := frame.iloc[:, j], names[j], notes)
+    for j in sorted({*range(len(names))} - {*plain}.difference(labels)):
+        vector = encode(column := frame.iloc[:, j], names[j], notes, j in labels)
         values[:, j], vectors[j] = vector.values, replace(vector, values=vector.values[:0].copy())
         if vector.is_spelled:
             cells[j] = Cells.of(vector.values, column if own is None else own[:, j])
@@ -152,6 +157,16 @@ def square_by_name(frame: Any, names: Sequence[Name], what: str) -> Floats:
 
 def make_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(dict(columns))
+
+
+def _positions(labels: Any, names: Sequence[Name]) -> list[int]:
+    listed = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+    if any(isinstance(name, bool | np.bool_) or np.ndim(name) for name in listed) or len(listed) > len(names):
+        raise InputError("labels must be a list of the names of columns, or for an array of their positions.")
+    for name in listed:
+        if name not in names:
+            raise unknown_column("column in labels", name.item() if isinstance(name, np.generic) else name, names)
+    return [names.index(name) for name in listed]
 
 
 def _as_array(data: Any) -> np.ndarray:

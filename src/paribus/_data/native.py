@@ -43,7 +43,7 @@ class Cells:
 @dataclass(frozen=True)
 class Native:
     empty: Any
-    """The user's frame, sparse matrix or array of objects, without its rows."""
+    """The user's frame, sparse matrix or array, without its rows."""
     cells: Mapping[int, Cells] = field(default_factory=dict)
 
     @property
@@ -62,8 +62,11 @@ class Native:
         return Native(empty.astype({name: float for j, name in enumerate(empty) if j not in cells}), cells)
 
     def rows(self, values: Floats) -> Any:
-        if scipy.sparse.issparse(self.empty):
-            return type(self.empty)(values)
+        if (is_sparse := scipy.sparse.issparse(self.empty)) or getattr(self.empty, "dtype", None) == np.float64:
+            values = values.copy() if self.cells else values
+            for j, cells in self.cells.items():
+                values[:, j] = cells.nearest(values[:, j])
+            return type(self.empty)(values) if is_sparse else values
         if isinstance(self.empty, np.ndarray):
             return self._to_pandas(values, [object] * values.shape[1]).to_numpy(object)
         if isinstance(self.empty, pd.DataFrame):

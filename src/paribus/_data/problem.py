@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paribus._data.assignment import assigning_columns
+from paribus._data.cells.identifiers import are_too_many
 from paribus._data.censoring import censoring_notes
 from paribus._data.copies import copied_rows
 from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
-from paribus._data.frames import Inputs, Table, is_frame, read_table
+from paribus._data.frames import Inputs, Table, column_names, is_frame, read_table
 from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
 from paribus._data.matching import check_sets, fixed_by_sets, lone_rows, refuse_unnamed_sets
 from paribus._data.outcome import Response, read_labels, read_response
@@ -113,20 +114,21 @@ def prepare(
     unlabeled: Any = None,
     time: Any = None,
     strata: Any = None,
+    labels: Any = None,
     dependence: str = "auto",
     left_out: Mapping[str, Bools] | None = None,
     **companions: Any,
 ) -> Problem:
     """`left_out` holds more rows to drop, as in `Response.unusable`. `companions` go to `read_response`."""
     check_choice("dependence", dependence, DEPENDENCE)
-    table = (inputs := Inputs(X)).table
+    table = (inputs := Inputs(X, labels)).table
     if not table.names:
         raise InputError("X has no columns.")
     _check_finite(table, "Column")
     target = read_response(y, inputs, **companions)
     weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, inputs)
     units = target.matched if clusters is None else read_labels(clusters, "clusters", "cluster", inputs)
-    labels = None if units is None else units.values
+    cluster = None if units is None else units.values
     stratum = None if strata is None else read_labels(strata, "strata", "stratum", inputs).values
     moments = None if time is None else _read_time(time, inputs)
     if target.matched is not None and time is not None:
@@ -136,13 +138,13 @@ def prepare(
     refuse_summary_rows(table.values, numeric, target.values if target.levels is None else None)
 
     notes = inputs.notes.sentences()
-    if labels is not None and stratum is not None:
-        if (nested := crossed(labels, stratum)).max() >= len(np.unique(labels)):
+    if cluster is not None and stratum is not None:
+        if (nested := crossed(cluster, stratum)).max() >= len(np.unique(cluster)):
             notes.append(
                 "Clusters with the same label in different strata were taken to be different clusters. If they are "
                 "the same, leave out the strata."
             )
-        labels = nested.astype(float)
+        cluster = nested.astype(float)
     kept = np.ones(len(weights), dtype=bool)
     for reason, dropped in (target.unusable() | {"with weight 0": weights == 0, **(left_out or {})}).items():
         if (dropped & kept).any():
@@ -153,7 +155,7 @@ def prepare(
         notes.append(f"{alone.sum()} row(s) in matched sets without a case, or without a control, were left out.")
         kept &= ~alone
     # The user's clusters or times say which rows are different observations.
-    copies = _copies(table, target, moments, kept) if dependence == "auto" and labels is None else np.arange(0)
+    copies = _copies(table, target, moments, kept) if dependence == "auto" and cluster is None else np.arange(0)
     if len(copies):
         kept[copies] = False
         notes.append(
@@ -168,7 +170,7 @@ def prepare(
         )
     table = table if kept.all() else table.take(rows)
     response = target.take(rows)
-    sampling = Sampling.of(weights[rows], *(each if each is None else each[rows] for each in (labels, stratum)))
+    sampling = Sampling.of(weights[rows], *(each if each is None else each[rows] for each in (cluster, stratum)))
     if response.matched is not None:
         check_sets(sampling, sets := numbered(response.matched.values))
         sampling = replace(sampling, sets=sets)
@@ -184,6 +186,7 @@ def prepare(
 
     given, groups = sampling.clusters, locate(features, table.names)
     requested = {j for columns in (groups or {}).values() for j in columns}
+    requested |= {j for j in inputs.labels if not are_too_many(len(table.levels[j]), len(rows))}
     screening = screen_columns(table, requested, trusts_rows=units is None and dependence == "ignore")
     if sampling.sets is not None:
         screening = _within_sets(table, sampling.sets, screening)
@@ -192,7 +195,7 @@ def prepare(
     if response.treatment and (sites := assigning_columns(table, response.treatment.values, screening.distinct)):
         sampling, screening = _assigned_by(sites, table, sampling, screening, searches=dependence == "auto")
     resolved, feature_notes = resolve_features(groups, isinstance(features, Mapping), table.names, screening)
-    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active)
+    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active, inputs.labels)
     notes += screening.notes + feature_notes + extra_notes
     warnings = censoring_notes(response, table, screening.distinct)
     moments = moments and replace(moments, values=moments.values[rows])
@@ -286,13 +289,15 @@ def _read_time(time: Any, inputs: Inputs) -> Vector:
     return vector
 
 
-def _read_unlabeled(unlabeled: Any, table: Table, active: Bools) -> tuple[Floats, list[str]]:
+def _read_unlabeled(unlabeled: Any, table: Table, active: Bools, labels: list[int]) -> tuple[Floats, list[str]]:
     if unlabeled is None:
         return table.values[:0], []
-    extra = read_table(unlabeled, "unlabeled")
+    by_name, named = is_frame(unlabeled), {table.names[j] for j in labels}
+    if by_name and labels:
+        labels = [j for j, name in enumerate(column_names(unlabeled)) if name in named]
+    extra = read_table(unlabeled, "unlabeled", labels=labels)
     check_size(len(table.values) + len(extra.values), len(table.names))
     _check_finite(extra, "The unlabeled column")
-    by_name = is_frame(unlabeled)
     positions = {name: j for j, name in enumerate(extra.names if by_name else table.names)}
     if not by_name and len(extra.names) != len(table.names):
         raise InputError(f"unlabeled has {len(extra.names)} columns, but X has {len(table.names)}.")
