@@ -165,7 +165,7 @@ def _positions(labels: Any, names: Sequence[Name]) -> list[int]:
         raise InputError("labels must be a list of the names of columns, or for an array of their positions.")
     for name in listed:
         if name not in names:
-            raise unknown_column("column in labels", name.item() if isinstance(name, np.generic) else name, names)
+            raise unknown_column("label column", name.item() if isinstance(name, np.generic) else name, names)
     return [names.index(name) for name in listed]
 
 

@@ -311,8 +311,9 @@ def _read_unlabeled(unlabeled: Any, table: Table, active: Bools, labels: list[in
         if (theirs is None) == (j in table.levels) and not np.isnan(values[:, j]).all():
             raise InputError(f"The column {table.names[j]!r} holds labels in one of X and unlabeled, but not both.")
         if theirs is not None:
-            ours = {label: code for code, label in enumerate(table.levels[j])}
-            recoded = np.array([ours.get(label, np.nan) for label in theirs] + [np.nan])
+            # One table may hold as text the codes that the other holds as numbers.
+            ours = {key: code for code, label in enumerate(table.levels[j]) for key in (str(label), label)}
+            recoded = np.array([ours.get(label, ours.get(str(label), np.nan)) for label in theirs] + [np.nan])
             values[:, j] = recoded[np.nan_to_num(values[:, j], nan=-1).astype(int)]
             if np.isnan(recoded[:-1]).any():
                 unseen.append(table.names[j])
