@@ -57,7 +57,8 @@ def _patched(owner: type, name: str, fault: Callable[..., Any], design: Design, 
 
 
 def _plain_difference(self: Treatment, dictionary: Any, fixed: Any) -> Treatment:
-    return replace(self, propensity=np.full(len(self.values), self.values.mean()))._regressed(dictionary, fixed, [], [])
+    even = replace(self, propensity=np.full(len(self.values), self.values.mean()))
+    return even._regressed(dictionary, fixed, dictionary.sampling.weights, [], [])
 
 
 def _each_alone(seed: int) -> Measures:

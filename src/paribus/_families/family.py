@@ -52,8 +52,6 @@ class Comparison(NamedTuple):
     measures: tuple[str, ...]
     effects: Floats
     """(measures, rows), whose mean is the average effect."""
-    held_out_effects: Floats
-    """The same as if the fit had not seen each row, whose spread gives the standard error."""
     propensity: Floats
     confounders: tuple[int, ...]
     """The columns that predict both the arm and the outcome."""

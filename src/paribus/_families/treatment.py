@@ -1,11 +1,13 @@
 """The effect of a two-arm treatment on an outcome of any other family."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 
 from paribus._data.outcome import Response
+from paribus._data.sampling import Sampling
 from paribus._errors import InputError
 from paribus._families.classes import Classes
 from paribus._families.clustered_arms import by_cluster, cluster_means, is_mixed, less_cluster_effects
@@ -14,10 +16,10 @@ from paribus._families.family import LEAST_OBSERVED, SMALL_DIFFERENCE, Compariso
 from paribus._families.scored import ScoredFamily, Scores
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import LeastSquares
-from paribus._regression.penalty import penalty
-from paribus._types import Floats, Setting
+from paribus._types import Floats, Ints, Setting
 
 _SMALLEST_ARM = 10  # below this, a large-sample comparison means nothing
+_FOLDS = 5  # each fit then has four fifths of the rows, and more folds would gain less than they take
 _SUREST = 1e-6  # the least chance of either arm, which only keeps the arithmetic finite
 
 
@@ -90,29 +92,27 @@ class Treatment(ScoredFamily):
         return np.eye(2)[:, self.values.astype(int)]
 
     def given(self, dictionary: Dictionary, fixed: Floats) -> Self:
-        """The outcome's regression also holds the terms that decide the arm, however weak their own effects look."""
-        weights, arm = dictionary.sampling.weights, Classes(self.values)
-        deciding = arm.choose_terms(dictionary, weights, base=fixed)
-        # A curve of the ranks can pass for the link itself, but it levels off just where the overlap is decided.
-        deciding = list(dict.fromkeys([*deciding, *(Term(term.slot) for term in deciding if term.curve)]))
-        propensity = arm.inverse_link(arm.index(np.vstack([fixed, dictionary.evaluate(deciding)]), weights))[:, 1]
-        if is_within := is_mixed(self.values, sampling := dictionary.sampling):
-            # Arms are then compared within clusters, whatever else the clusters differ in (Mundlak).
-            propensity = by_cluster(propensity, self.values, sampling)
-            fixed = np.vstack([fixed, cluster_means(self.values, sampling)])
-        base = np.vstack([fixed, self.values])
-        outcome = self.outcome.given(dictionary, base)
-        known = replace(self, outcome=outcome, propensity=propensity.clip(_SUREST, 1 - _SUREST), is_within=is_within)
-        terms = outcome.choose_terms(dictionary, weights, base=base)
-        known = replace(known, confounders=tuple({*dictionary.columns_of(terms)} & {*dictionary.columns_of(deciding)}))
-        first = known._regressed(dictionary, fixed, terms + deciding, [])
-        if not (modifiers := first.choose_terms(dictionary, weights, base=fixed[: len(fixed) - is_within])):
-            return first
-        base = np.vstack([base, self.values * dictionary.evaluate(modifiers)])
-        terms = outcome.choose_terms(
-            dictionary, weights, terms + [each for each in modifiers if each not in terms], base=base
+        """Each row's chance of its arm and its predicted outcomes come from fits that have not seen its fold."""
+        sampling = dictionary.sampling
+        # Arms are then compared within clusters, whatever else the clusters differ in (Mundlak).
+        is_within = is_mixed(self.values, sampling)
+        base = np.vstack([fixed, *[cluster_means(self.values, sampling)] * is_within, self.values])
+        known, folds = (
+            replace(self, outcome=self.outcome.given(dictionary, base), is_within=is_within),
+            self._folds(sampling),
         )
-        return known._regressed(dictionary, fixed, terms + deciding + modifiers, modifiers)
+        fits = [known._fitted(dictionary, fixed, base[:-1], sampling.weights * (folds != k)) for k in range(_FOLDS)]
+
+        def pooled(name: str) -> Floats:
+            return np.asarray(sum(attrgetter(name)(fit) * (folds == k) for k, fit in enumerate(fits)))
+
+        propensity, confounders = pooled("propensity"), tuple(sorted({j for fit in fits for j in fit.confounders}))
+        compared = Comparison(
+            self.arms, tuple(self.outcome.measures()), pooled("compared.effects"), propensity, confounders
+        )
+        return replace(
+            known, propensity=propensity, modelled=pooled("modelled"), errors=pooled("errors"), compared=compared
+        )
 
     def fit(self, design: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row counts as far as either arm was open to it, as in the R-learner."""
@@ -171,11 +171,40 @@ class Treatment(ScoredFamily):
         assert self.errors is not None
         return self.modelled + self._contrast(floor) * self.errors
 
-    def _regressed(self, dictionary: Dictionary, fixed: Floats, terms: list[Term], modifiers: list[Term]) -> Self:
+    def _folds(self, sampling: Sampling) -> Ints:
+        """Units are dealt in their order, which is the canonical one, with each fold getting its share of the arms."""
+        shares = sampling.totals(1.0 * (self.values == self.values[0])) / np.bincount(sampling.units)
+        if min((shares > 0).sum(), (shares < 1).sum()) < 2:
+            raise InputError("One arm lies in a single cluster, so its effect cannot be told from that cluster's own.")
+        return np.asarray(np.argsort(np.argsort(shares, kind="stable"))[sampling.units] % _FOLDS)
+
+    def _fitted(self, dictionary: Dictionary, shared: Floats, fixed: Floats, weights: Floats) -> Self:
+        """The outcome's regression also holds the terms that decide the arm, however weak their own effects look."""
+        arm, outcome = Classes(self.values), self.outcome
+        deciding = arm.choose_terms(dictionary, weights, base=shared)
+        # A curve of the ranks can pass for the link itself, but it levels off just where the overlap is decided.
+        deciding = list(dict.fromkeys([*deciding, *(Term(term.slot) for term in deciding if term.curve)]))
+        propensity = arm.inverse_link(arm.index(np.vstack([shared, dictionary.evaluate(deciding)]), weights))[:, 1]
+        propensity = by_cluster(propensity, self.values, dictionary.sampling) if self.is_within else propensity
+        terms = outcome.choose_terms(dictionary, weights, base=(base := np.vstack([fixed, self.values])))
+        confounders = tuple({*dictionary.columns_of(terms)} & {*dictionary.columns_of(deciding)})
+        known = replace(self, propensity=propensity.clip(_SUREST, 1 - _SUREST), confounders=confounders)
+        first = known._regressed(dictionary, fixed, weights, terms + deciding, [])
+        if not (modifiers := first.choose_terms(dictionary, weights, base=shared)):
+            return first
+        base = np.vstack([base, self.values * dictionary.evaluate(modifiers)])
+        terms = outcome.choose_terms(
+            dictionary, weights, terms + [each for each in modifiers if each not in terms], base=base
+        )
+        return known._regressed(dictionary, fixed, weights, terms + deciding + modifiers, modifiers)
+
+    def _regressed(
+        self, dictionary: Dictionary, fixed: Floats, trained: Floats, terms: list[Term], modifiers: list[Term]
+    ) -> Self:
         outcome, weights = self.outcome, dictionary.sampling.weights
         main = np.vstack([fixed, dictionary.evaluate(list(dict.fromkeys(terms)))])
         acting = np.vstack([np.ones(len(weights)), dictionary.evaluate(modifiers)])
-        slopes, intercepts = outcome.fit(design := np.vstack([main, self.values * acting]), weights)
+        slopes, intercepts = outcome.fit(design := np.vstack([main, self.values * acting]), trained)
         measures = np.array(list(outcome.measures().values()))
         control, treated = (
             measures @ outcome.inverse_link(np.vstack([main, arm * acting]).T @ slopes.T + intercepts).T
@@ -190,13 +219,6 @@ class Treatment(ScoredFamily):
         contrast, fit = self._contrast(LEAST_OBSERVED), LeastSquares(design, weights)
         wanted = fit.coefficients(fit.basis)[0][:, len(main) :] @ (acting @ weights)
         contrast += (wanted - fit.basis @ (weights * contrast)) @ fit.basis
-        rows = treated - control + contrast * errors
         assert self.propensity is not None
-        # The search may have lowered the error by each term's penalty through chance alone.
-        chosen = len(design) - len(fixed) - 1
-        optimism = np.exp(chosen * penalty(len(dictionary.owner), chosen) / dictionary.sampling.n_units / 2)
-        spread = treated - control + contrast * errors * optimism / np.sqrt(1 - fit.leverage)
-        return replace(
-            fitted,
-            compared=Comparison(self.arms, tuple(outcome.measures()), rows, spread, self.propensity, self.confounders),
-        )
+        rows = treated - control + contrast * errors
+        return replace(fitted, compared=Comparison(self.arms, tuple(outcome.measures()), rows, self.propensity, ()))

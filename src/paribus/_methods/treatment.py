@@ -21,7 +21,7 @@ def average_effects(nuisances: Nuisances) -> list[tuple[str, str, str, float, fl
     if (comparison := nuisances.outcome.comparison) is None:
         return []
     sampling, (control, treated) = nuisances.problem.sampling, comparison.arms
-    effects, errors = mean(comparison.effects, sampling), std_error(comparison.held_out_effects, sampling)
+    effects, errors = mean(comparison.effects, sampling), std_error(comparison.effects, sampling)
     margins, pvalues = (
         stdtrit(degrees_of_freedom(sampling), 0.975) * errors,
         2 * upper_tail(abs(effects), errors, sampling),
