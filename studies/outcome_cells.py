@@ -1,4 +1,4 @@
-"""The calibration on censored times, counts, grades and treatments."""
+"""The calibration on censored times, counts, grades, matched sets and treatments."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,6 +28,7 @@ _TREATED: tuple[str, ...] = (
 )
 _TREATED += ("hospitals", "whole_sites", "crossover", "many_confounders")
 _COVERAGE = {"average covered": 0.92}
+_WITH_RATIOS = ("late_entry", "start_stop", "matched_pairs", "matched_wide", "matched_several")
 _KNOCKOFF_LEVEL = 0.3  # knockoffs cannot select fewer than 1 / level
 
 
@@ -40,9 +41,9 @@ def _run(design: Design, seed: int, procedure: str = "select", level: float = 0.
         covered = (result.to_frame()["low"] <= truth) & (truth <= result.to_frame()["high"])
         if (truth > 0).any():  # a time that is read as a number has no horizons, and so no such index
             measures |= {"coverage": covered[truth > 0].mean(), "null coverage": covered[truth == 0].mean()}
-    if data.slopes is not None and procedure == "select":
+    if data.log_ratios is not None and procedure == "select":
         truth = np.ones(data.X.shape[1])
-        truth[data.support] = np.exp(data.slopes)
+        truth[data.support] = np.exp(data.log_ratios)
         covered = (result.to_frame()["effect_low"] <= truth) & (truth <= result.to_frame()["effect_high"])
         measures["ratio covered"] = covered.iloc[data.support].mean()
     for average in result.treatment_frame().itertuples():
@@ -67,20 +68,27 @@ def _each_alone(seed: int) -> Measures:
     return discoveries([{j} for j in np.flatnonzero(false_discovery_control(pvalues) <= 0.1).tolist()], data.support)
 
 
+def _as_clusters(rng: np.random.Generator) -> designs.Observed:
+    data = designs.matched_pairs(rng)
+    return replace(data, keywords={"clusters": data.keywords["matched"], "dependence": "ignore"})
+
+
 def _name(design: Design) -> str:
     return f"outcomes/{design.__name__.replace('_', '-')}"
 
 
 def _targets(design: Design) -> dict[str, float]:
     name = design.__name__
-    return ({"power": _POWER[name], "coverage": 0.92, "null coverage": 0.92} if name in _POWER else {}) | (
-        _COVERAGE if name in _TREATED else {}
-    )
+    targets = {"power": _POWER[name], "coverage": 0.92, "null coverage": 0.92} if name in _POWER else {}
+    targets |= {"ratio covered": 0.92} if name in _WITH_RATIOS else {}
+    return targets | (_COVERAGE if name in _TREATED else {})
 
 
 _INVALID: dict[str, Callable[[int], Measures]] = {
     "censoring-ignored": partial(_run, designs.dropout, event=None),
     "rounding-ignored": partial(_patched, Survival, "_were_rounded", lambda *_: False, designs.rounded),
+    "entry-ignored": partial(_run, designs.late_entry, entry=None),
+    "matching-ignored": partial(_run, _as_clusters),
     "exposure-ignored": partial(_run, designs.rates, exposure=None, task="counts"),
     "grades-one-by-one": _each_alone,
     "confounding-ignored": partial(_patched, Treatment, "given", _plain_difference, designs.same_effect),
@@ -99,4 +107,11 @@ CELLS = [
         )
     ),
     *(Cell(f"outcomes/invalid/{name}", run, FDR, invalid=True, repeats=30) for name, run in _INVALID.items()),
+    Cell(
+        "outcomes/invalid/many-confounders-ignored",
+        partial(_patched, Treatment, "given", _plain_difference, designs.many_confounders),
+        at_least=_COVERAGE,
+        invalid=True,
+        repeats=30,
+    ),
 ]

@@ -1,4 +1,4 @@
-"""Censored times, counts, grades and treatments, with known truth."""
+"""Censored times, counts, grades, matched sets and treatments, with known truth."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -22,8 +22,8 @@ class Observed(Simulation):
     keywords: dict[str, Any] = field(default_factory=dict)
     average_effect: float | None = None
     """Of the treatment, in the population."""
-    slopes: Floats | None = None
-    """Of the columns of `support`, as logarithms of ratios."""
+    log_ratios: Floats | None = field(default=None, kw_only=True)
+    """Of the columns of `support`."""
     predict: Callable[[Floats, Floats], Floats] | None = None
     """The best predictions (outputs, rows), from the columns of `support` and any horizons."""
 
@@ -126,7 +126,7 @@ def late_entry(rng: Rng) -> Observed:
     time, end = _wait(rng, slopes @ x[:4]), entry + _wait(rng, 0.6 * x[8] - 0.7)
     seen = np.flatnonzero(time > entry)[:800]
     keywords = {"event": (time <= end)[seen], "entry": entry[seen]}
-    return Observed(X[seen], np.minimum(time, end)[seen], chosen[:4], keywords=keywords, slopes=slopes)
+    return Observed(X[seen], np.minimum(time, end)[seen], chosen[:4], keywords=keywords, log_ratios=slopes)
 
 
 def start_stop(rng: Rng) -> Observed:
@@ -138,7 +138,7 @@ def start_stop(rng: Rng) -> Observed:
     event = (time := start + _wait(rng, X[:, :3] @ slopes - 0.3)) <= stop
     alive = event.reshape(300, 6).cumsum(1).ravel() == event
     keywords = {"event": event[alive], "entry": start[alive], "clusters": patient[alive]}
-    return Observed(X[alive], np.minimum(time, stop)[alive], np.arange(3), keywords=keywords, slopes=slopes)
+    return Observed(X[alive], np.minimum(time, stop)[alive], np.arange(3), keywords=keywords, log_ratios=slopes)
 
 
 def _in_sets(rng: Rng, sets: int, size: int, p: int, spread: float) -> Floats:
@@ -156,7 +156,7 @@ def _matched(rng: Rng, X: Floats, support: Ints, log_odds: Floats, size: int, ca
 
 def _matched_lines(rng: Rng, sets: int, size: int, cases: int, p: int) -> Observed:
     slopes, support = _linear(rng, X := _in_sets(rng, sets, size, p, 1.5), 4, 0.5)
-    return replace(_matched(rng, X, support, X[:, support] @ slopes, size, cases), slopes=slopes)
+    return replace(_matched(rng, X, support, X[:, support] @ slopes, size, cases), log_ratios=slopes)
 
 
 def matched_pairs(rng: Rng) -> Observed:

@@ -113,10 +113,11 @@ TABLES = [
         ["outcomes/*"],
         "The designs are in `studies/outcome_designs.py`. The level is 0.1, and 0.3 for `knockoffs` and `lasso`.\n"
         "*Average covered* is how often the 95% interval holds the treatment's average effect. It must be .92, and so\n"
-        "must the coverage of importance.",
+        "must the coverage of importance, and of the hazard and odds ratios.",
         _SELECTED
         | {"FDR of sets": _figure("set fdr"), "nulls below .05": _figure("null 0.05")}
         | {"importance covered": _figure("coverage"), "of null variables": _figure("null coverage")}
+        | {"ratios covered": _figure("ratio covered")}
         | {"average covered": _figure("average covered", 2), "overlap called poor": _figure("poor overlap", 2)},
     ),
     Table(

@@ -183,8 +183,8 @@ class Survival(ScoredFamily):
         return RiskModel(model, native(), FollowUp(self.values[rows], self.follow_up.events[rows]), self.horizons)
 
     def _check_model(self, model: Any) -> None:
-        check_survival_model(model)
         self._refuse_entry("Your model would take every row to be at risk from time 0", "leave out model")
+        check_survival_model(model)
 
     def _refuse_entry(self, cause: str, advice: str) -> None:
         if self.follow_up.entries is not None:

@@ -76,7 +76,8 @@ class Treatment(ScoredFamily):
 
     @property
     def settings(self) -> dict[str, Setting]:
-        return self.outcome.settings | {"treatment": self.name or "the treatment", "treatment_scale": self._scale}
+        own: dict[str, Setting] = {"treatment": self.name or "the treatment", "treatment_scale": self._scale}
+        return self.outcome.settings | own | {"treatment_folds": _FOLDS}
 
     @property
     def matrix(self) -> Floats:

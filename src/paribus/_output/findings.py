@@ -183,6 +183,7 @@ def share_sentence(result: Result) -> str:
     if not evidence_of(result).is_sobol:
         return "Shares are of the loss of always predicting the mean."
     whole = "the rows' own effects" if result.settings.get("treatment") else outcome_name(result)
+    whole = "the log odds within the sets" if result.settings.get("matched_sets") else whole
     return f"Shares are of the variation in {whole}, and count what no other column explains."
 
 

@@ -116,8 +116,8 @@ _SECOND_TESTS = {
 }
 _TREATMENT = (
     "The effect of {treatment} was measured as a difference in {treatment_scale}, by doubly robust pseudo-outcomes "
-    "(Kennedy 2020) from regressions of the arm and of the outcome. Their mean, with weights that balance those "
-    "regressions' terms, gave the average effect."
+    "(Kennedy 2020) from {held_out}regressions of the arm and of the outcome. Their mean, with weights that balance "
+    "those regressions' terms, gave the average effect."
 )
 _FORMAT_1_SELECT = (
     " The effect size is that of the test which most surely explains most, and understates the total Sobol index by "
@@ -211,7 +211,10 @@ def _outcome(selection: SelectionData) -> list[str]:
     )
     sentences += ["The exposure entered as an offset."] * bool(settings["exposure"])
     sentences += ["Each row was at risk only after its time of entry."] * bool(settings["entry"])
-    sentences += [_TREATMENT] * bool(settings["treatment"])
+    # Format 2 fitted them on all rows.
+    sentences += [_TREATMENT.replace("{held_out}", "cross-fitted " * bool(settings["treatment_folds"]))] * bool(
+        settings["treatment"]
+    )
     return [sentence.format_map(settings) for sentence in sentences] + findings.treatment_sentences(selection)
 
 

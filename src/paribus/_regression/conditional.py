@@ -62,7 +62,8 @@ class MatchedSets:
         highest = np.maximum.reduceat(index, self._starts, -1)
         if (self._counts == 1).all():
             total = self._sums(odds := np.exp(index - highest[..., self._set]))
-            return highest + np.log(total), (chances := odds / total[..., self._set]), chances.copy()
+            odds /= total[..., self._set]
+            return highest + np.log(total), odds, odds.copy()
         log_total, chances = self._of_several(index, highest)
         information = np.where((2 * self._counts <= self._sizes)[self._set], chances, 1 - chances)
         for _ in range(_REFINEMENTS):
