@@ -28,7 +28,7 @@ _TREATED: tuple[str, ...] = (
 )
 _TREATED += ("hospitals", "whole_sites", "crossover", "many_confounders")
 _COVERAGE = {"average covered": 0.92}
-_WITH_RATIOS = ("late_entry", "start_stop", "matched_pairs", "matched_wide", "matched_several")
+_WITH_RATIOS = ("late_entry", "start_stop", "matched_pairs", "bystanders", "matched_wide", "matched_several")
 _KNOCKOFF_LEVEL = 0.3  # knockoffs cannot select fewer than 1 / level
 
 
@@ -69,7 +69,7 @@ def _each_alone(seed: int) -> Measures:
 
 
 def _as_clusters(rng: np.random.Generator) -> designs.Observed:
-    data = designs.matched_pairs(rng)
+    data = designs.bystanders(rng)
     return replace(data, keywords={"clusters": data.keywords["matched"], "dependence": "ignore"})
 
 

@@ -164,6 +164,12 @@ def matched_pairs(rng: Rng) -> Observed:
     return _matched_lines(rng, 300, 2, 1, 12)
 
 
+def bystanders(rng: Rng) -> Observed:
+    """400 pairs. Each of three columns that matter shares its pair's level with one that does not."""
+    X = np.tile(1.5 * rng.standard_normal((400, 3)), 2).repeat(2, axis=0) + rng.standard_normal((800, 6))
+    return replace(_matched(rng, X, np.arange(3), X[:, :3].sum(1), 2, 1), log_ratios=np.ones(3))
+
+
 def matched_wide(rng: Rng) -> Observed:
     """150 cases with three controls each, and 100 columns."""
     return _matched_lines(rng, 150, 4, 1, 100)
@@ -339,7 +345,7 @@ def sobol_indices(data: Observed, horizons: Floats, rows: int = 20_000) -> Float
 Design = Callable[[Rng], Observed]
 DESIGNS: tuple[Design, ...] = (
     *(survival, dropout, crossing, visits, rounded, competing, few_events, no_hazard, late_entry, start_stop),
-    *(matched_pairs, matched_wide, matched_several, matched_curves, no_odds),
+    *(matched_pairs, bystanders, matched_wide, matched_several, matched_curves, no_odds),
     *(rates, claims, no_rate),
     *(grades, polarised, no_grade),
     *(modifiers, confounded_modifiers, same_effect, responders, small_trial, idle_drug),
