@@ -41,12 +41,15 @@ def select(
     cv: Any = 5,
     sampler: Any = None,
     features: FeatureChoice = None,
+    labels: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
     event: Any = None,
     event_code: Any = None,
     exposure: Any = None,
     treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
     strata: Any = None,
     time: Any = None,
     dependence: str = "auto",
@@ -87,6 +90,9 @@ def select(
     features
         A list of the columns to test, the rest being only adjusted for; a mapping from group names to columns; or
         "auto", to report strongly correlated columns as groups where they cannot be told apart.
+    labels
+        A list of the columns whose numbers are labels and not amounts, such as a hospital's number. Each is one
+        variable, with a contrast for each level. `model` still gets the column as it is in X.
     clusters
         A label for each row, such as the patient. Clusters, not rows, are then the independent units.
     sample_weight
@@ -101,6 +107,12 @@ def select(
     treatment
         The arm of each row, one of two. A variable then matters if it changes the treatment's effect, as a difference.
         The result also gives the average effect, and the overlap of the arms.
+    entry
+        For a censored time `y`, the time after which each row was under observation: a late entry, or the start of a
+        start-stop row.
+    matched
+        For cases and controls that were matched, the set of each row. Rows are then compared only within their sets,
+        as in conditional logistic regression.
     strata
         For a survey, the stratum of each row. Variances are then taken within strata.
     time
@@ -112,8 +124,9 @@ def select(
     unlabeled
         More rows of X, without an outcome, for the sampler.
     task
-        "regression", "classification", "ordinal", "counts" or "survival". "auto" follows `event`, `exposure` and
-        ordered labels, and takes other labels, and numbers with at most five different values, as classes.
+        "regression", "classification", "ordinal", "counts", "survival" or "matched". "auto" follows `event`,
+        `exposure`, `matched` and ordered labels, and takes other labels, and numbers with at most five different
+        values, as classes.
     rng
         A seed or a NumPy generator, which the result records. Without `model`, the answer does not depend on it.
     n_jobs
@@ -136,8 +149,9 @@ def select(
     _check_prefit(model, cv)
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
+    observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
-        options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
+        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=sampler is None)
         return public(in_the_population(nuisances, SELECT, cv)._apply(rule))
 
@@ -154,12 +168,15 @@ def importance(
     sampler: Any = None,
     n_draws: int | None = None,
     features: FeatureChoice = None,
+    labels: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
     event: Any = None,
     event_code: Any = None,
     exposure: Any = None,
     treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
     strata: Any = None,
     time: Any = None,
     dependence: str = "auto",
@@ -180,9 +197,9 @@ def importance(
 
     Parameters
     ----------
-    X, y, model, sampler, features, clusters, sample_weight, strata, time, dependence
+    X, y, model, sampler, features, labels, clusters, sample_weight, strata, time, dependence
         As for `select`.
-    event, event_code, exposure, treatment, unlabeled, task, rng, n_jobs, progress
+    event, event_code, exposure, treatment, entry, matched, unlabeled, task, rng, n_jobs, progress
         As for `select`.
     method
         With K = `n_draws` draws of the variable given the others, each less the original loss:
@@ -222,10 +239,13 @@ def importance(
     """
     _check_combination(method, estimand, model, cv, sampler, n_draws, unlabeled)
     is_of_model = estimand == "model" or (estimand == "auto" and (is_prefit(cv) or method == "pfi"))
+    if matched is not None and (is_of_model or method in ("loco", "sage")):
+        raise InputError("Of matched sets, only the population's 'robust-cpi', 'half-cpi' or 'cpi' can be estimated.")
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
+    observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
-        options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
+        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_canonical = sampler is None and (model is None or not is_of_model)
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=is_canonical)
         recipe = of_the_model if is_of_model else in_the_population
@@ -242,12 +262,15 @@ def knockoffs(
     n_draws: int | None = None,
     cv: Any = "auto",
     features: FeatureChoice = None,
+    labels: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
     event: Any = None,
     event_code: Any = None,
     exposure: Any = None,
     treatment: Any = None,
+    entry: Any = None,
+    matched: Any = None,
     strata: Any = None,
     time: Any = None,
     dependence: str = "auto",
@@ -266,8 +289,10 @@ def knockoffs(
 
     Parameters
     ----------
-    X, y, event, event_code, exposure, treatment
+    X, y, event, event_code, exposure, treatment, entry
         As in `select`.
+    matched
+        Refused, as no knockoff keeps to a matched set. Use `select`.
     method
         "cpi": W is the loss with the variable drawn given the others, less the loss with the variable itself.
         "lasso": W = |β| − |β̃|, from a linear, logistic or multinomial lasso on the columns and their knockoffs.
@@ -295,7 +320,7 @@ def knockoffs(
         "auto", to test strongly correlated columns as groups.
     clusters
         A label for each row, such as the patient. Only "cpi" takes them.
-    sample_weight, strata, time, dependence, unlabeled, task, rng, n_jobs, progress
+    labels, sample_weight, strata, time, dependence, unlabeled, task, rng, n_jobs, progress
         As in `select`.
 
     References
@@ -312,11 +337,14 @@ def knockoffs(
     """
     check_arguments(method, model, sampler, cv, n_draws, n_averaged)
     _check_prefit(model, cv)
+    if matched is not None:
+        raise InputError("Knockoffs are drawn without regard to matched sets, so they would be wrong; use select.")
     conditional = sampler if method == "cpi" else None
     common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
+    observed |= {"entry": entry, "matched": matched}
     with reporting("Working", progress):
-        options = {"strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
+        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_own = method == "cpi" and model is None
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=is_own and sampler is None)
         nuisances = with_disjoint_groups(nuisances)
@@ -337,7 +365,9 @@ def _fitted_to_rows(*arguments: Any, dependence: str, **structure: Any) -> Nuisa
     nuisances = Nuisances.of(*arguments, dependence=dependence, **structure)
     if rows := unadjustable_rows(nuisances):
         nuisances = Nuisances.of(*arguments, dependence=dependence, left_out=rows, seeds=nuisances.seeds, **structure)
-    return allow_for_gaps(allow_for_dependence(nuisances, searches=dependence == "auto"))
+    # Whatever the rows of a matched set share drops out of its likelihood.
+    searches = dependence == "auto" and nuisances.problem.sampling.sets is None
+    return allow_for_gaps(allow_for_dependence(nuisances, searches))
 
 
 def _check_combination(

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paribus._data.assignment import assigning_columns
+from paribus._data.cells.identifiers import are_too_many
 from paribus._data.censoring import censoring_notes
 from paribus._data.copies import copied_rows
 from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
-from paribus._data.frames import Inputs, Table, is_frame, read_table
+from paribus._data.frames import Inputs, Table, column_names, is_frame, read_table
 from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
-from paribus._data.outcome import Response, read_response
+from paribus._data.matching import check_sets, fixed_by_sets, lone_rows, refuse_unnamed_sets
+from paribus._data.outcome import Response, read_labels, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
 from paribus._data.screening import Screening, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
@@ -112,41 +114,48 @@ def prepare(
     unlabeled: Any = None,
     time: Any = None,
     strata: Any = None,
+    labels: Any = None,
     dependence: str = "auto",
     left_out: Mapping[str, Bools] | None = None,
     **companions: Any,
 ) -> Problem:
     """`left_out` holds more rows to drop, as in `Response.unusable`. `companions` go to `read_response`."""
     check_choice("dependence", dependence, DEPENDENCE)
-    table = (inputs := Inputs(X)).table
+    table = (inputs := Inputs(X, labels)).table
     if not table.names:
         raise InputError("X has no columns.")
     _check_finite(table, "Column")
     target = read_response(y, inputs, **companions)
     weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, inputs)
-    labels = None if clusters is None else _read_labels(clusters, "clusters", "cluster", inputs)
-    stratum = None if strata is None else _read_labels(strata, "strata", "stratum", inputs)
+    units = target.matched if clusters is None else read_labels(clusters, "clusters", "cluster", inputs)
+    cluster = None if units is None else units.values
+    stratum = None if strata is None else read_labels(strata, "strata", "stratum", inputs).values
     moments = None if time is None else _read_time(time, inputs)
+    if target.matched is not None and time is not None:
+        raise InputError("Matched rows are compared only within their sets, so leave out time (--time).")
 
     numeric = np.setdiff1d(np.arange(len(table.names)), [*table.levels, *table.dates]).astype(int)
     refuse_summary_rows(table.values, numeric, target.values if target.levels is None else None)
 
     notes = inputs.notes.sentences()
-    if labels is not None and stratum is not None:
-        if (nested := crossed(labels, stratum)).max() >= len(np.unique(labels)):
+    if cluster is not None and stratum is not None:
+        if (nested := crossed(cluster, stratum)).max() >= len(np.unique(cluster)):
             notes.append(
                 "Clusters with the same label in different strata were taken to be different clusters. If they are "
                 "the same, leave out the strata."
             )
-        labels = nested.astype(float)
+        cluster = nested.astype(float)
     kept = np.ones(len(weights), dtype=bool)
     for reason, dropped in (target.unusable() | {"with weight 0": weights == 0, **(left_out or {})}).items():
         if (dropped & kept).any():
             count = (dropped & kept).sum()
             notes.append(f"{count} row(s) {reason} were left out. If they differ from the rest, say so in your report.")
             kept &= ~dropped
+    if (alone := lone_rows(target, kept)).any():
+        notes.append(f"{alone.sum()} row(s) in matched sets without a case, or without a control, were left out.")
+        kept &= ~alone
     # The user's clusters or times say which rows are different observations.
-    copies = _copies(table, target, moments, kept) if dependence == "auto" and labels is None else np.arange(0)
+    copies = _copies(table, target, moments, kept) if dependence == "auto" and cluster is None else np.arange(0)
     if len(copies):
         kept[copies] = False
         notes.append(
@@ -161,7 +170,10 @@ def prepare(
         )
     table = table if kept.all() else table.take(rows)
     response = target.take(rows)
-    sampling = Sampling.of(weights[rows], *(each if each is None else each[rows] for each in (labels, stratum)))
+    sampling = Sampling.of(weights[rows], *(each if each is None else each[rows] for each in (cluster, stratum)))
+    if response.matched is not None:
+        check_sets(sampling, sets := numbered(response.matched.values))
+        sampling = replace(sampling, sets=sets)
     notes += _check_strata(sampling)
     if sampling.n_units < MIN_CLUSTERS:
         raise InputError(f"There are too few clusters: {sampling.n_units}, and at least {MIN_CLUSTERS} are needed.")
@@ -174,11 +186,16 @@ def prepare(
 
     given, groups = sampling.clusters, locate(features, table.names)
     requested = {j for columns in (groups or {}).values() for j in columns}
-    screening = screen_columns(table, requested, trusts_rows=clusters is None and dependence == "ignore")
+    requested |= {j for j in inputs.labels if not are_too_many(len(table.levels[j]), len(rows))}
+    screening = screen_columns(table, requested, trusts_rows=units is None and dependence == "ignore")
+    if sampling.sets is not None:
+        screening = _within_sets(table, sampling.sets, screening)
+    elif dependence == "auto":
+        refuse_unnamed_sets(response, table, given, screening.distinct)
     if response.treatment and (sites := assigning_columns(table, response.treatment.values, screening.distinct)):
         sampling, screening = _assigned_by(sites, table, sampling, screening, searches=dependence == "auto")
     resolved, feature_notes = resolve_features(groups, isinstance(features, Mapping), table.names, screening)
-    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active)
+    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active, inputs.labels)
     notes += screening.notes + feature_notes + extra_notes
     warnings = censoring_notes(response, table, screening.distinct)
     moments = moments and replace(moments, values=moments.values[rows])
@@ -206,6 +223,17 @@ def _assigned_by(
         )
     active, testable = screening.active & ~is_label, screening.testable & ~is_label
     return sampling, replace(screening, active=active, testable=testable, notes=screening.notes + notes)
+
+
+def _within_sets(table: Table, sets: Ints, screening: Screening) -> Screening:
+    """What was matched on stays among the columns, as it may change the effects of the others."""
+    if not (fixed := fixed_by_sets(table, sets) & screening.testable).any():
+        return screening
+    names = listing(table.names[j] for j in np.flatnonzero(fixed))
+    if not (testable := screening.testable & ~fixed).any():
+        raise InputError(f"No column can be tested, as these are the same within every matched set: {names}.")
+    note = f"Not tested, as they are the same within every matched set, which says nothing of their effects: {names}."
+    return replace(screening, testable=testable, notes=[*screening.notes, note])
 
 
 def _copies(table: Table, target: Response, time: Vector | None, kept: Bools) -> Ints:
@@ -250,13 +278,6 @@ def _read_weights(sample_weight: Any, inputs: Inputs) -> Floats:
     return vector.values
 
 
-def _read_labels(source: Any, what: str, noun: str, inputs: Inputs) -> Floats:
-    labels = inputs.vector(source, what, as_labels=True).values
-    if np.isnan(labels).any():
-        raise InputError(f"Row {np.isnan(labels).argmax() + 1} has no {noun}; every row needs one.")
-    return labels
-
-
 def _read_time(time: Any, inputs: Inputs) -> Vector:
     vector = inputs.vector(time, "time")
     if vector.levels is not None:
@@ -268,13 +289,15 @@ def _read_time(time: Any, inputs: Inputs) -> Vector:
     return vector
 
 
-def _read_unlabeled(unlabeled: Any, table: Table, active: Bools) -> tuple[Floats, list[str]]:
+def _read_unlabeled(unlabeled: Any, table: Table, active: Bools, labels: list[int]) -> tuple[Floats, list[str]]:
     if unlabeled is None:
         return table.values[:0], []
-    extra = read_table(unlabeled, "unlabeled")
+    by_name, named = is_frame(unlabeled), {table.names[j] for j in labels}
+    if by_name and labels:
+        labels = [j for j, name in enumerate(column_names(unlabeled)) if name in named]
+    extra = read_table(unlabeled, "unlabeled", labels=labels)
     check_size(len(table.values) + len(extra.values), len(table.names))
     _check_finite(extra, "The unlabeled column")
-    by_name = is_frame(unlabeled)
     positions = {name: j for j, name in enumerate(extra.names if by_name else table.names)}
     if not by_name and len(extra.names) != len(table.names):
         raise InputError(f"unlabeled has {len(extra.names)} columns, but X has {len(table.names)}.")
@@ -288,8 +311,9 @@ def _read_unlabeled(unlabeled: Any, table: Table, active: Bools) -> tuple[Floats
         if (theirs is None) == (j in table.levels) and not np.isnan(values[:, j]).all():
             raise InputError(f"The column {table.names[j]!r} holds labels in one of X and unlabeled, but not both.")
         if theirs is not None:
-            ours = {label: code for code, label in enumerate(table.levels[j])}
-            recoded = np.array([ours.get(label, np.nan) for label in theirs] + [np.nan])
+            # One table may hold as text the codes that the other holds as numbers.
+            ours = {key: code for code, label in enumerate(table.levels[j]) for key in (str(label), label)}
+            recoded = np.array([ours.get(label, ours.get(str(label), np.nan)) for label in theirs] + [np.nan])
             values[:, j] = recoded[np.nan_to_num(values[:, j], nan=-1).astype(int)]
             if np.isnan(recoded[:-1]).any():
                 unseen.append(table.names[j])

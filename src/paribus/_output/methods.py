@@ -103,6 +103,10 @@ _OUTCOMES = {
         "martingale residuals (Kook et al. 2023). Predictions were scored at the times {horizons}, by the Brier score "
         "with doubly robust weighting for censoring."
     ),
+    "matched": (
+        "The {events:,} cases ({event_code!r}) were compared with their controls within {matched_sets:,} sets, by the "
+        "conditional logistic likelihood. Importances are of the log odds within the sets."
+    ),
     "counts": "The rate was modelled by log-linear regression, with a Poisson or negative binomial variance.",
     "ordinal": "The grades ({grades}) were modelled by cumulative logits.",
 }
@@ -112,8 +116,8 @@ _SECOND_TESTS = {
 }
 _TREATMENT = (
     "The effect of {treatment} was measured as a difference in {treatment_scale}, by doubly robust pseudo-outcomes "
-    "(Kennedy 2020) from regressions of the arm and of the outcome. Their mean, with weights that balance those "
-    "regressions' terms, gave the average effect."
+    "(Kennedy 2020) from {held_out}regressions of the arm and of the outcome. Their mean, with weights that balance "
+    "those regressions' terms, gave the average effect."
 )
 _FORMAT_1_SELECT = (
     " The effect size is that of the test which most surely explains most, and understates the total Sobol index by "
@@ -206,7 +210,11 @@ def _outcome(selection: SelectionData) -> list[str]:
         settings["task"] == "classification" and bool(settings["events"])
     )
     sentences += ["The exposure entered as an offset."] * bool(settings["exposure"])
-    sentences += [_TREATMENT] * bool(settings["treatment"])
+    sentences += ["Each row was at risk only after its time of entry."] * bool(settings["entry"])
+    # Format 2 fitted them on all rows.
+    sentences += [_TREATMENT.replace("{held_out}", "cross-fitted " * bool(settings["treatment_folds"]))] * bool(
+        settings["treatment"]
+    )
     return [sentence.format_map(settings) for sentence in sentences] + findings.treatment_sentences(selection)
 
 
