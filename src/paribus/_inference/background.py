@@ -8,7 +8,7 @@ from paribus._types import Floats
 
 POWERS = (0.5, 1, 2, 4)
 """A component's variance grows as a power of its eigenvalue: the root for relatives, who also share what the table
-lacks; 1 for small effects of the columns themselves; higher powers for ancestry, which is only the leading components."""
+lacks; 1 for small effects of the columns themselves; more for ancestry, which is only the leading components."""
 
 PRIOR = 0.1
 """The chance that there is a background at all."""

@@ -41,12 +41,14 @@ class Nearest(NamedTuple):
     @classmethod
     def of(cls, points: Floats, units: Ints) -> "Nearest":
         """`points` are (coordinates, rows), with no ties."""
-        distances, rows = KDTree(points.T).query(points.T, np.arange(2, NEIGHBOURS + 2))
+        distances, rows = KDTree(points.T, balanced_tree=False).query(points.T, np.arange(2, NEIGHBOURS + 2))
         return cls(rows.T.astype(np.int32, order="C"), (units[rows.T] != units).astype("f"), distances.mean(0))
 
     def shared(self, direction: Floats, residuals: Floats, sampling: Sampling) -> float:
         """The z-score of the residuals' product with their neighbours' direction. Both are (outputs, rows)."""
-        return _score(self._around(direction).sum(1), residuals, sampling)
+        # Most pairs of neighbours count both ways round, and the two are alike as far as the direction fits.
+        twice = 1 + (direction**2).sum() / ((residuals**2).sum() + 1e-300)
+        return _score(self._around(direction).sum(1), residuals, sampling) / float(np.sqrt(twice))
 
     def nugget(self, direction: Floats, residuals: Floats, sampling: Sampling) -> Nugget:
         """The `direction` is the variable's fit to the `residuals`. Its own z-score is the least of three.

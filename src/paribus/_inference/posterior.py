@@ -237,15 +237,17 @@ class Chains:
 
 def level_chances(pool: Pool, terms: Ints, ridge: Floats | float = 1 / _FIRST_SLAB) -> Floats:
     """(models, levels): of the background, given each model's `terms` with their slopes integrated out."""
-    background, places, filled = pool.background, len(terms.T), (terms >= 0)[:, :, None]
-    target = np.broadcast_to(background.target, (len(terms), *background.target.shape))
+    background, (models, places), outputs = pool.background, terms.shape, len(pool.cross)
+    filled, target = (terms >= 0)[:, :, None], np.broadcast_to(background.target, (models, *background.target.shape))
+    gram = np.zeros((models, places + outputs, places + outputs))  # the lower half, with the outputs last
+    gram[:, :places, :places] = pool.gram[terms[:, :, None], terms[:, None]] * filled * filled.mT
+    gram[:, places:, :places] = (pool.cross.T[terms] * filled).mT
+    gram[:, range(places), range(places)] += ridge
+    gram[:, places:, places:] = 2 * outputs * np.eye(outputs)  # any size that keeps it definite
     own = np.concatenate([background.terms[terms] * filled, target], 1)
-    taken = np.stack([(own * each) @ own.mT for each in background.taken])
-    precision = pool.gram[terms[:, :, None], terms[:, None]] * filled * filled.mT - taken[..., :places, :places]
-    precision[..., range(places), range(places)] += ridge
-    cross = pool.cross.T[terms] * filled - taken[..., :places, places:]
-    errors = 1 - taken.diagonal(0, 2, 3)[..., places:] - (np.linalg.solve(precision, cross) * cross).sum(2)
-    odds = -pool.rows / 2 * np.log(errors).sum(2) - len(pool.cross) / 2 * np.linalg.slogdet(precision)[1]
+    root = np.linalg.cholesky(np.stack([gram - (own * each) @ own.mT for each in background.taken]))
+    errors = (1 - background.taken @ background.target.T**2)[:, None] - (root[..., places:, :places] ** 2).sum(3)
+    odds = -pool.rows / 2 * np.log(errors).sum(2) - outputs * np.log(root.diagonal(0, 2, 3)[..., :places]).sum(2)
     return np.asarray(softmax(odds.T + background.log_prior, axis=1))
 
 

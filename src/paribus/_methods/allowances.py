@@ -26,6 +26,7 @@ from paribus._regression.waves import find_products
 from paribus._types import Floats, Ints
 
 _WORTH_A_CHECK = 0.3  # a false discovery rate that hardly anyone would accept
+_HINT = 0.6  # of a product's price; it only says where to look
 _DISPROVED = 5.0  # standard errors; to leave out a true variable would hand its effect to others
 _SIBLING = 0.2  # a correlation; followers that have less hide little of their function
 _NEAR_COPY = 0.8  # a standardised slope; from there, either of the two could be the follower
@@ -123,7 +124,7 @@ def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, feat
     rows = np.arange(len(sampling.weights))
     beside, followers = estimates.regressions.best.least_squares(rows, sampling), Followers(nuisances)
     # A close follower leaves no trace of its leaders in the residuals, so the outcome itself is searched too.
-    products = [*regression.products, *find_products(dictionary, target, rows)]
+    products = [*regression.products, *find_products(dictionary, target, rows, price=_HINT)]
     products += [(term,) for term in regression.terms if term.partner >= 0]
     learnt = dict(zip(redrawn.features.tolist(), redrawn.effects, strict=True))
     columns, found = [nuisances.problem.drawn_columns[k] for k in features], {}

@@ -1,6 +1,7 @@
 """Variables that go with the outcome only as both follow a function of other columns which the regressions missed."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -66,19 +67,23 @@ class Followers:
             return max(sorted(found), key=found.__getitem__)
 
         space = best([*({j} for j in (_INDEX, *leaders)), leaders, *groups])
+        others = {*leaders, *list(chain.from_iterable(groups))[:_MOST_LEADERS]}
+        while (
+            found[space] ** 2 > penalty(len(found))
+            and (better := best({*space} ^ {j} for j in {*others, *space})) != space
+        ):
+            space = better
         if found[space] < np.sqrt(penalty(len(found)) + penalty()):
             return None
-        while (better := best({*space} ^ {j} for j in {*leaders, *space})) != space:
-            space = better
-        followed = {*space, *leaders * (_INDEX in space)} - {_INDEX}  # type: ignore[operator]
+        followed = {*space} - {_INDEX} or leaders
         return Following(nearest(space).nugget(direction, residuals, self._sampling), tuple(sorted(followed)))
 
     def acting_together(self, products: Iterable[Sequence[Term]], without: Collection[int]) -> list[set[int]]:
         """The columns of each product, and of each chain of products that share columns."""
         groups = [set(self._dictionary.columns_of(each)).difference(without) for each in products]
         touching = np.array([[bool(a & b) for b in groups] for a in groups]).reshape(len(groups), len(groups))
-        count, chain = connected_components(touching)
-        return groups + [set().union(*(groups[k] for k in np.flatnonzero(chain == c))) for c in range(count)]
+        count, joined = connected_components(touching)
+        return groups + [set().union(*(groups[k] for k in np.flatnonzero(joined == c))) for c in range(count)]
 
     def likeness(self, columns: Sequence[int], others: Sequence[int]) -> Floats:
         """Each of the `others`' largest standardised slope, in a regression of any of these `columns` on them all."""

@@ -46,8 +46,8 @@ def _lineages(
     regression, weights, followers = nuisances.regression, nuisances.problem.sampling.weights, Followers(nuisances)
     target, is_real = regression.outcome.standardised(weights), model.roles.is_line | model.roles.is_bent
 
-    def leader(members: Members) -> int | None:
-        """None if they have an effect of their own."""
+    def leaders(members: Members) -> set[int]:
+        """Empty if they have an effect of their own."""
         whole, others = candidates.typical(members)
         own, terms = (
             np.flatnonzero(np.isin(variable_of, members)).tolist(),
@@ -63,25 +63,24 @@ def _lineages(
         if (
             seen := followers.check(residuals - left, target, residuals, read, groups)
         ) is None or seen.nugget.own > VISIBLE:
-            return None
+            return set()
         rivals = [j for j in seen.leaders if variable_of[j] >= 0]
-        return int(variable_of[rivals[followers.likeness(own, rivals).argmax()]]) if rivals else None
+        if not {*rivals}.isdisjoint(read):  # else they stand in for all of these, which the model has no terms for
+            rivals = [rivals[followers.likeness(own, rivals).argmax()]]
+        return set(variable_of[rivals].tolist())
 
     likely = np.argsort(-candidates.plausibility, kind="stable")[
         : (candidates.plausibility > LEAST_SEED).sum()
     ].tolist()
-    leaders = {v: leader((v,)) for v in likely}
-    standing, lineages = {v for v in likely if leaders[v] is None}, list[set[int]]()
+    first = {v: leaders((v,)) for v in likely}
+    standing, lineages = {v for v in likely if not first[v]}, list[set[int]]()
     for v in likely:
-        if (joining := leaders[v]) is None or any(v in each for each in lineages):
-            continue
-        members = {v}
-        while joining is not None:
-            earlier = next((each for each in lineages if joining in each), None)
-            lineages = [each for each in lineages if each is not earlier]
-            members |= earlier or {joining}
-            joining = None if earlier or joining in standing else leader(tuple(members))
-        lineages.append(members)
+        members, joining = {v}, set() if any(v in each for each in lineages) else first[v]
+        while joining:
+            earlier = [each for each in lineages if each & joining]
+            members, lineages = members.union(joining, *earlier), [each for each in lineages if each not in earlier]
+            joining = set() if earlier or joining & standing else leaders(tuple(members))
+        lineages += [members] * (len(members) > 1)
     return [Lineage(sorted(each), sorted(each & standing)) for each in lineages]
 
 

@@ -32,7 +32,7 @@ def curve_values(curve: int, of: Floats) -> Floats:
 
 
 def spline_bend(number: int, ordered: Floats) -> Callable[[Floats], Floats]:
-    """1 at its own knot and 0 at the others of its size. Knots are quantiles of `ordered` values, closer in the tails."""
+    """1 at its own knot and 0 at the others of its size. Knots are quantiles of `ordered`, closer in the tails."""
     gaps = 2 ** number.bit_length()
     knots = ordered[np.rint((1 - np.cos(np.pi * np.arange(gaps + 1) / gaps)) / 2 * (len(ordered) - 1)).astype(int)]
     distinct = np.unique(knots)

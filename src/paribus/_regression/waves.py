@@ -28,9 +28,9 @@ _RAREST = 2.0  # standard deviations; a rare flag's few rows would otherwise own
 
 
 def find_products(
-    dictionary: Dictionary, residuals: Floats, rows: Ints, without: Sequence[int] | Ints = ()
+    dictionary: Dictionary, residuals: Floats, rows: Ints, without: Sequence[int] | Ints = (), price: float = 1.0
 ) -> list[Product]:
-    """Those that pay their price for `residuals` (outputs, all rows) on these `rows`."""
+    """Those that pay this share of their `price` for `residuals` (outputs, all rows) on these `rows`."""
     rows = rows[:: -(-len(rows) // _MOST_ROWS)]
     slots = np.flatnonzero(np.isin(dictionary.kind, [Kind.VALUE, Kind.LEVEL]) & ~np.isin(dictionary.owner, without))
     weights, targets = dictionary.sampling.weights[rows], residuals[:, rows]
@@ -44,12 +44,12 @@ def find_products(
             continue
         factors, waves = _waves(dictionary, slots, count, rows)
         owners = dictionary.owner[[each.slot for each in factors]]
-        after, cost = np.searchsorted(owners, owners, "right"), _price(len(factors), size)
+        after, cost = np.searchsorted(owners, owners, "right"), price * _price(len(factors), size)
         found = [each for probe in probes[:_TRIED_OUTPUTS] for each in _strongest(probe, waves, after, size, cost)]
         for places in dict.fromkeys(places for _, places in sorted(found, reverse=True)[:_POOL]):
             pool.append(tuple(factors[k] for k in places))
             values.append(waves[list(places)].prod(0))
-            costs.append(_price(len(factors), size, len(targets)))
+            costs.append(price * _price(len(factors), size, len(targets)))
     if not pool:
         return []
     gram = moments(np.vstack([*values, targets]), weights)[1]
