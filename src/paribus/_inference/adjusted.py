@@ -6,6 +6,7 @@ import numpy as np
 
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
+from paribus._inference.between import are_few
 from paribus._inference.means import degrees_of_freedom
 from paribus._regression.budget import runs
 from paribus._regression.least_squares import HIGHEST_LEVERAGE, inverse_root, moments
@@ -41,6 +42,7 @@ class Adjusted:
         self.freedom: float = max(min(degrees_of_freedom(sampling), float(left)), 1)
         self.likeness = _likeness(self.residuals * weights, self._weighted * weights, sampling)
         """The correlation of two residuals in one cluster."""
+        self.levels_left, self.overshoot = self._of_levels()
 
     @property
     def has_parts(self) -> bool:
@@ -112,6 +114,16 @@ class Adjusted:
     def _basis(self, rows: slice | Ints) -> Floats:
         terms = self._to_basis.astype(self._design.dtype) @ self._centred(rows)
         return np.vstack([np.full(terms.shape[1], self._weighted.sum() ** -0.5, dtype=terms.dtype), terms])
+
+    def _of_levels(self) -> tuple[float, float]:
+        """How many of the clusters' levels the design leaves free, and by what factor the jackknife overstates them."""
+        sampling, count = self.sampling, self.sampling.n_units
+        if not are_few(sampling):
+            return count - 1, 1
+        totals = sampling.totals(self._basis(slice(None)) * self._weighted)
+        totals /= np.sqrt(sampling.totals(self._weighted) + 1e-300)
+        left = 1 - np.linalg.eigvalsh(totals.T @ totals)
+        return float(left.sum()), max(float(np.mean(left**2) / max(left.mean(), 1 - HIGHEST_LEVERAGE) ** 2), 1)
 
     def _held_out(self, errors: Floats) -> Floats:
         """A row's residual over the root of 1 − its leverage (HC2); a cluster's as if it had been left out (CR3).

@@ -113,11 +113,12 @@ class Estimate:
         fit, sampling = self.fit, self.fit.sampling
         spread = self.paths * (sampling.weights * np.sqrt(self.information * fit.noise))[:, None]
         by_row = expected = product(spread, spread)
-        shares = np.einsum("fdn,fdn->fn", spread, spread)
+        shares, between = np.einsum("fdn,fdn->fn", spread, spread), 0 * self.rank
         if sampling.clusters is not None:
             totals = sampling.totals(spread)
             expected = (1 - fit.likeness) * by_row + fit.likeness * product(totals, totals)
             shares = (1 - fit.likeness) * sampling.totals(shares) + fit.likeness * (totals**2).sum(1)
+            between = fit.likeness * (totals**2).sum((1, 2)) / (shares.sum(1) + 1e-300)
         # Satterthwaite's degrees of freedom: about the number of units that carry the estimate.
         shares *= (self.rank / (shares.sum(1) + 1e-300))[:, None]
         freedom = (self.rank * (self.rank + 1) / (2 * (shares**2).sum(1) + 1e-300) - 1).clip(1)
@@ -127,7 +128,10 @@ class Estimate:
             return seen + 1e-12 * expected + 1e-300 * np.eye(len(seen[0])), np.minimum(freedom, most)
         # Events vary at least as their chances say, however much a few of them agree.
         covariance, freedom = moderated(seen, expected, freedom, self.rank, 1.0 * (not fit.expansion.is_in_units))
-        return covariance, np.minimum(freedom, most)
+        # The part that is `between` clusters rests on the levels that the design leaves, as in Bell and McCaffrey.
+        left = np.maximum(fit.levels_left - between * self.spent, 1) / (sampling.n_units - 1)
+        most = (most / (1 + between**2 * (1 / left - 1))).clip(1)
+        return covariance / (1 + between * (fit.overshoot - 1))[:, None, None], np.minimum(freedom, most)
 
     @property
     def covariance(self) -> Floats:

@@ -84,7 +84,7 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
         (values.take(block) - centre[block, None]) / lengths[block, None] * root
         for block in blocks(len(terms), len(root))
     )
-    inflation, excess, concentration = variance_inflation(scaled, residuals, fit, sampling, roles.is_line)
+    inflation, excess, concentration = variance_inflation(scaled, target, fit, sampling, roles.is_line)
     # A term whose slope varies more than the others' needs that much more evidence.
     log_share = np.log(_shares(dictionary, terms, len(start))) - excess * penalty(variables) / 2
     log_share[is_bent & (concentration > 1 / _FEWEST_SUPPORTING_ROWS)] = _NEVER

@@ -1,11 +1,13 @@
 """The terms of the outcome's regression: all columns if the table can carry that, and what the data ask for."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.special import chdtri
 
 from paribus._families.family import Family
+from paribus._inference.between import are_few, between_clusters
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.costs import Costs
 from paribus._regression.dictionary import Kind, Term
@@ -39,7 +41,19 @@ def design_terms(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term], 
         # Some only stood in for lines, and are no longer worth their price.
         base = np.vstack([dictionary.evaluate(lines), dictionary.shared.terms(len(weights))])
         further = outcome.choose_terms(dictionary, weights, further, base=base)
-    return list(dict.fromkeys([*lines, *further]))
+    return _borne_by_clusters(nuisances, outcome, list(dict.fromkeys([*lines, *further])), len(lines) * is_carried)
+
+
+def _borne_by_clusters(nuisances: Nuisances, outcome: Family, terms: list[Term], fixed: int) -> list[Term]:
+    """Without the terms that fit the levels of a few clusters by chance. The first `fixed` were not searched for."""
+    dictionary, sampling = nuisances.dictionary, nuisances.problem.sampling
+    if not are_few(sampling) or len(terms) == fixed:
+        return terms
+    values, costs = dictionary.evaluate(terms), Costs(dictionary, terms, 1, 0, len(sampling.weights))
+    base = np.vstack([values[:fixed], dictionary.shared.terms(len(sampling.weights))])
+    prices, targets = np.array([costs.of(term) for term in terms[fixed:]]), outcome.standardised(sampling.weights)
+    is_borne = np.any([between_clusters(base, values[fixed:], prices, each, sampling).is_borne for each in targets], 0)
+    return [*terms[:fixed], *compress(terms[fixed:], is_borne)]
 
 
 def _steady(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> list[Term]:
