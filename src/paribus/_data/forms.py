@@ -35,7 +35,7 @@ def with_forms(problem: Problem) -> Problem:
 
     for k in sorted(np.flatnonzero(tested).tolist(), key=precedence):
         base = int(columns[k][0])
-        if not active[base] or base in table.levels or distinct[base] < _FEWEST_VALUES:
+        if not active[base] or base in table.levels or problem.categorical[base] or distinct[base] < _FEWEST_VALUES:
             continue
         could_be = active & (distinct <= distinct[base])
         could_be[[*columns[k], *forms.values()]] = False

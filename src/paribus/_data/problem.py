@@ -13,10 +13,10 @@ from paribus._data.copies import copied_rows
 from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
 from paribus._data.frames import Inputs, Table, is_frame, read_table
-from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
+from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, MOST_LEVELS, check_size
 from paribus._data.outcome import Response, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
-from paribus._data.screening import Screening, row_numbers, screen_columns
+from paribus._data.screening import Screening, is_coded, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
 from paribus._data.summaries import refuse_summary_rows
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
@@ -86,6 +86,9 @@ class Problem:
         mask = np.zeros(len(self.table.names), dtype=bool)
         mask[[j for j, levels in self.table.levels.items() if len(levels) > 2]] = True
         mask[list(self.shared.labels)] = True
+        mask[[j for j in np.flatnonzero(self.active & (self.distinct <= MOST_LEVELS)) if is_coded(self.table, j)]] = (
+            True
+        )
         return mask
 
     @cached_property
@@ -174,7 +177,9 @@ def prepare(
 
     given, groups = sampling.clusters, locate(features, table.names)
     requested = {j for columns in (groups or {}).values() for j in columns}
-    screening = screen_columns(table, requested, trusts_rows=clusters is None and dependence == "ignore")
+    named = None if clusters is None else inputs.vector(clusters, "clusters", as_labels=True)
+    named = named and replace(named, values=named.values[rows])
+    screening = screen_columns(table, requested, clusters is None and dependence == "ignore", named)
     if response.treatment and (sites := assigning_columns(table, response.treatment.values, screening.distinct)):
         sampling, screening = _assigned_by(sites, table, sampling, screening, searches=dependence == "auto")
     resolved, feature_notes = resolve_features(groups, isinstance(features, Mapping), table.names, screening)

@@ -11,13 +11,21 @@ from paribus._data.cells.identifiers import (
     MANY_LEVELS,
     are_row_numbers,
     are_too_many,
+    is_code,
     is_identifier_name,
+    is_numbering,
 )
+from paribus._data.encoding import Vector
 from paribus._data.frames import Table
+from paribus._data.limits import MOST_LEVELS
+from paribus._data.sampling import crossed
 from paribus._errors import listing
 from paribus._types import Bools, Floats, Ints
 
 FEWEST_DIFFERENT_ROWS = 5  # no test of fewer reaches a useful level
+ROWS_A_LEVEL = 10  # with fewer, an effect for each level would spend over a tenth of the rows
+
+NAMES_CLUSTERS = "Left out, as it only names the clusters: {}. If it is an amount, call it so, such as 'dose' or 'age'."
 
 _YEAR_9999 = 2_932_532  # in days since 1970
 _HEAD_ROWS = 20  # enough to rule out most columns as row numbers
@@ -35,13 +43,16 @@ class Screening:
     notes: list[str]
 
 
-def screen_columns(table: Table, requested: Collection[int], trusts_rows: bool) -> Screening:
+def screen_columns(
+    table: Table, requested: Collection[int], trusts_rows: bool, clusters: Vector | None = None
+) -> Screening:
     """`requested` columns were named by the user, and so are never taken for identifiers.
 
-    `trusts_rows` says that the rows will be taken as independent, with no check.
+    `trusts_rows` says that the rows will be taken as independent, with no check. `clusters` are the user's, as labels.
     """
     distinct = np.zeros(len(table.names), dtype=int)
     constant, almost_constant, identifiers, repeating, incomplete = [], [], [], [], []
+    codes, naming = list[int](), list[int]()
     same: dict[int, list[int]] = defaultdict(list)
     for j in range(len(table.names)):
         column = np.ascontiguousarray(table.values[:, j])
@@ -55,6 +66,11 @@ def screen_columns(table: Table, requested: Collection[int], trusts_rows: bool) 
             identifiers.append(j)
             if len(counts) < 0.9 * len(observed):
                 repeating.append(j)
+        elif j not in requested and clusters and names_clusters(table, j, len(counts), clusters):
+            naming.append(j)
+        elif j not in requested and is_coded(table, j) and not _can_be_label(table, j, len(counts)):
+            codes.append(j)
+            repeating += [j] * (len(counts) < 0.9 * len(observed))
         else:
             same[_fingerprint(column, observed, ordered, j in table.levels)].append(j)
             if len(observed) - counts.max() < FEWEST_DIFFERENT_ROWS:
@@ -65,12 +81,17 @@ def screen_columns(table: Table, requested: Collection[int], trusts_rows: bool) 
                 incomplete.append(j)
 
     active = np.ones(len(table.names), dtype=bool)
-    active[constant + identifiers] = False
+    active[constant + identifiers + naming + codes] = False
     testable = active.copy()
     testable[almost_constant] = False
     findings = {
         "Left out as constant or empty: {}. If they should vary, check how the table was exported.": constant,
         "Left out as identifiers, not measurements: {}. To test one, name it in features (--features).": identifiers,
+        NAMES_CLUSTERS: naming,
+        "Left out, as their numbers look like codes for groups of rows: {}. If they are amounts, rename the column to "
+        "get its slope.": codes,
+        "Taken as labels with no slope, as their numbers look like codes: {}. If they are amounts, rename the column "
+        "to get its slope.": [j for j in np.flatnonzero(active).tolist() if is_coded(table, j)],
         f"Adjusted for but not tested alone, as fewer than {FEWEST_DIFFERENT_ROWS} rows differ from the rest: {{}}. "
         "To test them, put them in a group (--groups).": almost_constant,
         "Dates and time spans were read as numbers of days: {}. For a season or a weekday, add it as a column.": [
@@ -86,6 +107,35 @@ def screen_columns(table: Table, requested: Collection[int], trusts_rows: bool) 
     }
     notes = [note.format(listing(table.names[j] for j in columns)) for note, columns in findings.items() if columns]
     return Screening(active, testable, distinct, [columns for columns in same.values() if len(columns) > 1], notes)
+
+
+def is_coded(table: Table, j: int) -> bool:
+    """Whether a column of numbers is a label all the same."""
+    could_be = j not in table.levels and j not in table.dates and isinstance(table.names[j], str)
+    return could_be and is_code(table.names[j], table.values[:, j])
+
+
+def names_clusters(table: Table, j: int, distinct: int, clusters: Vector) -> bool:
+    """A measurement of each cluster tells them apart too, so that is not enough."""
+    column, first = table.values[:, j], np.unique(clusters.values, return_index=True)[1]
+    if distinct != len(first) or crossed(column, clusters.values).max() >= distinct:
+        return False
+    is_given = (
+        clusters.levels is not None
+        and column[first].tolist() == clusters.levels[clusters.values[first].astype(int)].tolist()
+    )
+    return is_given or j in table.levels or is_coded(table, j) or is_numbering(table.names[j], column)
+
+
+def _can_be_label(table: Table, j: int, distinct: int) -> bool:
+    """Many levels would spend the rows, or leave nothing of the columns that describe them."""
+    if distinct < FEWEST_IDENTIFIERS:
+        return True
+    if distinct > min(MOST_LEVELS, len(table.values) / ROWS_A_LEVEL):
+        return False
+    _, first, levels = np.unique(table.values[:, j], return_index=True, return_inverse=True)
+    varies = (np.abs(table.values - table.values[first[levels]]) > 0)[~np.isnan(table.values[:, j])].any(0)
+    return int(np.sum(~varies & (np.fmax.reduce(table.values[first]) > np.fmin.reduce(table.values[first])))) == 1
 
 
 def row_numbers(table: Table) -> set[int]:

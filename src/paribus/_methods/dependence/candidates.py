@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from paribus._data.cells.identifiers import TIME_NAME
+from paribus._data.cells.identifiers import TIME_NAME, is_code_name, is_numbering
 from paribus._data.copies import copied_rows
 from paribus._data.problem import Problem
 from paribus._data.replicates import replicate_groups
@@ -43,6 +43,8 @@ class Grouping:
     """NaN for a row that belongs to no group."""
     column: int = NO_COLUMN
     is_identifier: bool = False
+    names_units: bool = False
+    """Whether the column evidently names subjects or sites, even if it is still among the variables."""
 
     @property
     def groups(self) -> Ints:
@@ -109,10 +111,11 @@ def groupings(problem: Problem, dictionary: Dictionary) -> list[Grouping]:
             continue
         labels = table.values[:, j]
         sizes = np.unique(labels[~np.isnan(labels)], return_counts=True)[1]
-        is_number = problem.active[j] and j not in table.levels
+        is_number = problem.active[j] and j not in table.levels and not problem.categorical[j]
         least = max(_FEWEST_GROUPS, _MOST_UNEVEN * len(sizes) * is_number)
         if sizes.sum() - len(sizes) >= _FEWEST_TIED * rows and sizes.sum() ** 2 >= least * (sizes @ sizes):
-            found.append(Grouping(f"within the levels of {table.names[j]!r}", labels, j, not problem.active[j]))
+            name = f"within the levels of {table.names[j]!r}"
+            found.append(Grouping(name, labels, j, not problem.active[j], _names_units(problem, j)))
     numbering = set(np.flatnonzero(~problem.active & (problem.distinct == rows)).tolist())
     if (first := copied_rows([column for j, column in enumerate(table.values.T) if j not in numbering])) is not None:
         # Rows that one factor tells apart, as the arms of an experiment are, are equal by design.
@@ -123,6 +126,15 @@ def groupings(problem: Problem, dictionary: Dictionary) -> list[Grouping]:
         found.append(Grouping("where they are nearly equal in their measurements", groups.astype(float)))
     # Of candidates that group the rows alike, the first is named.
     return sorted(found, key=lambda each: not each.is_identifier)
+
+
+def _names_units(problem: Problem, j: int) -> bool:
+    """Under any other name, subjects are still numbered one after another as they are listed."""
+    name, values = problem.table.names[j], problem.table.values[:, j]
+    if j in problem.table.levels:
+        return not problem.active[j] or is_code_name(name)
+    is_listed = np.count_nonzero(np.diff(values[np.argsort(problem.rows)])) < problem.distinct[j]
+    return bool(not problem.active[j] or problem.categorical[j] or (is_listed and is_numbering(name, values)))
 
 
 def _replicates(dictionary: Dictionary, rows: int) -> Ints | None:

@@ -11,7 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from paribus._data.limits import MIN_CLUSTERS, MOST_LEVELS
 from paribus._data.problem import Problem
 from paribus._data.sampling import crossed, numbered
+from paribus._data.screening import NAMES_CLUSTERS, ROWS_A_LEVEL
 from paribus._data.shared import NO_COLUMN, Effect
+from paribus._errors import listing
 from paribus._inference.cycles import cycle_terms
 from paribus._methods.dependence.candidates import (
     FEWEST_TIMES,
@@ -22,7 +24,6 @@ from paribus._methods.dependence.candidates import (
 )
 from paribus._types import Floats, Ints
 
-_ROWS_A_LEVEL = 10  # with fewer, an effect for each level would spend over a tenth of the rows
 _ROWS_A_BLOCK, _MOST_BLOCKS = 20, 100  # twice the reach of the lags; more blocks would gain nothing in a t-test
 _FEWEST_ROWS_A_BLOCK, _ENOUGH_BLOCKS = 6, 25  # a t-test on fewer blocks can hardly reach the small p-values of a list
 _BLOCKS_A_WAVE = 4  # faster waves would make the residuals of neighbouring blocks depend on each other
@@ -122,7 +123,7 @@ class Remedies:
             )
             done.append(f"each of the {len(levels):,} levels was given an effect of its own")
         if can_cluster and (not done or grouping in self.as_clusters):
-            problem = replace(problem, sampling=problem.sampling.clustered(units))
+            problem = _without_name(replace(problem, sampling=problem.sampling.clustered(units)), grouping)
             done.append(f"they were taken as {units.max() + 1:,} clusters")
         return problem, done
 
@@ -136,8 +137,31 @@ class Remedies:
         return bool(varies) and set(constant_within(self.given, groups)) <= {grouping.column}
 
 
+def _without_name(problem: Problem, grouping: Grouping) -> Problem:
+    """A column that only names the clusters is no variable. Those that were taken for its bands are, after all."""
+    j, table, features = grouping.column, problem.table, problem.features
+    if not (grouping.names_units or j in table.levels) or not problem.active[j]:
+        return problem
+    forms = {form: base for form, base in problem.forms.items() if base != j}
+    active, freed = problem.active.copy(), list(problem.forms.keys() - forms.keys())
+    active[j], active[freed] = False, True
+    columns = tuple(np.setdiff1d(each, freed) if j in each else each for each in features.columns)
+    tested = (features.tested | [each[0] in freed for each in columns]) & [active[each].any() for each in columns]
+    if not tested.any():
+        return problem
+    notes = [note for note in problem.notes if forms or not note.startswith("Some columns are another form")]
+    return replace(
+        problem,
+        active=active,
+        forms=forms,
+        features=replace(features, columns=columns, tested=tested),
+        shared=replace(problem.shared, labels=tuple(each for each in problem.shared.labels if each != j)),
+        notes=(NAMES_CLUSTERS.format(listing([table.names[j]])), *notes),
+    )
+
+
 def _has_large_levels(grouping: Grouping) -> bool:
-    return len(grouping.levels) <= min(MOST_LEVELS, len(grouping.labels) * (1 - grouping.unknown) / _ROWS_A_LEVEL)
+    return len(grouping.levels) <= min(MOST_LEVELS, len(grouping.labels) * (1 - grouping.unknown) / ROWS_A_LEVEL)
 
 
 def _level_effects(grouping: Grouping) -> Effect:
@@ -162,7 +186,7 @@ def _by_time(problem: Problem, line: Timeline, takes_effects: bool) -> tuple[Pro
         done.append(f"the analysis adjusted for each of the {line.n_times:,} times")
     elif is_adjusted:
         waves = np.cos(np.pi * np.outer(1 + np.arange(_SLOWEST_WAVES + count // _BLOCKS_A_WAVE), line.places))
-        periods = list(line.periods[: rows // _ROWS_A_LEVEL // 2])
+        periods = list(line.periods[: rows // ROWS_A_LEVEL // 2])
         effect = Effect(line.column, np.vstack([line.places, waves, cycle_terms(line.times, periods)]))
         cycles = [(line.column, period) for period in periods if line.column != NO_COLUMN]
         shared = replace(shared, effects=(*shared.effects, effect), cycles=(*shared.cycles, *cycles))

@@ -90,7 +90,13 @@ class Residuals:
 
         # Where the outcome itself shows nothing, the regression seldom hides much, and the work is saved.
         if is_identifier(candidate) or judged(self._target) is not None:
-            trusted = {candidate.column}
+            # The levels of a code would take the groups' effects, and so hide them too.
+            is_code = (
+                isinstance(candidate, Grouping)
+                and candidate.names_units
+                and self.nuisances.problem.categorical[candidate.column]
+            )
+            trusted = set() if is_code else {candidate.column}
             if isinstance(candidate, Timeline):
                 level *= _SERIES_SLACK
                 trusted |= set(np.flatnonzero(coarse_columns(self.nuisances.problem)).tolist())

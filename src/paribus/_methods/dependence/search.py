@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from paribus._data.limits import MIN_CLUSTERS
 from paribus._errors import listing
 from paribus._methods.dependence.candidates import (
     FEWEST_TIMES,
+    Grouping,
     Timeline,
     groupings,
     is_sorted,
@@ -53,7 +55,8 @@ def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
         remedies = remedies.add(found) if within is None else remedies.clustered(within)
         nuisances = nuisances.refitted(remedies.problem)
     if searches:
-        nuisances = _with_succession(_clustered_where_needed(nuisances, remedies), remedies, raw)
+        nuisances, remedies = _clustered_where_needed(nuisances, remedies, candidates)
+        nuisances = _with_succession(nuisances, remedies, raw)
     problem, names = nuisances.problem, problem.table.names
     repeated = [names[each.column] for each in candidates if is_identifier(each) and not remedies.has(each)]
     if not repeated or problem.sampling.clusters is not None:
@@ -87,12 +90,18 @@ def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats) -> N
     return nuisances.amended(problem=replace(problem, **found))  # type: ignore[arg-type]
 
 
-def _clustered_where_needed(nuisances: Nuisances, remedies: Remedies) -> Nuisances:
-    """An effect takes out a level's mean, but not its own history or slopes. Those show in the products themselves."""
-    for grouping in remedies.only_effects:
+def _clustered_where_needed(
+    nuisances: Nuisances, remedies: Remedies, candidates: list[Candidate]
+) -> tuple[Nuisances, Remedies]:
+    """An effect takes out a level's mean, but not its own history or slopes. Those show in the products themselves.
+
+    So do those of subjects who all got the same treatments, and whose columns are therefore not alike.
+    """
+    units = [each for each in candidates if isinstance(each, Grouping) and each.names_units and not remedies.has(each)]
+    for grouping in *remedies.only_effects, *(each for each in units if len(each.levels) >= MIN_CLUSTERS):
         if Residuals(nuisances, remedies).products_are_alike(grouping):
-            more = remedies.clustered(grouping)
+            more = (remedies if remedies.has(grouping) else remedies.add(grouping)).clustered(grouping)
             helps = more.problem.sampling.n_units != nuisances.problem.sampling.n_units
             remedies = more if helps else remedies.given_up(grouping)
             nuisances = nuisances.refitted(remedies.problem)
-    return nuisances
+    return nuisances, remedies
