@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import convolve1d
+from scipy.sparse import csr_array
 
 from paribus._types import Floats, Ints
 
@@ -32,14 +33,16 @@ class Succession(NamedTuple):
     blocks: Ints
     """Of neighbouring rows."""
     order: Ints
-    wanders: bool
-    """Whether rows drift further apart at every step, as those of a series do and those of a listing do not."""
+    steps: csr_array | None
+    """(rows, rows): leaves of a series what is new in each row. None for a listing, whose rows do not drift."""
+    tracks: Ints
+    """The station of each row, where several take turns."""
     cycles: Floats
     """(terms, rows)"""
 
     @property
     def is_series(self) -> bool:
-        return self.wanders or len(self.cycles) > 0
+        return self.steps is not None
 
 
 @dataclass(frozen=True)

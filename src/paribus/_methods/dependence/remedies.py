@@ -130,7 +130,7 @@ class Remedies:
     def _takes_effects(self, grouping: Grouping) -> bool:
         """Effects lose less power than clusters, but would leave nothing of what is constant within the levels."""
         groups, response = grouping.groups, self.given.response
-        if not _has_large_levels(grouping):
+        if not _has_large_levels(grouping) or (grouping.names_units and grouping.column in self.given.forms.values()):
             return False
         compared = [response.values, *([] if response.treatment is None else [response.treatment.values])]
         varies = all(crossed(groups, each).max() > groups.max() for each in compared)

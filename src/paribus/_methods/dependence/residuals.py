@@ -78,7 +78,8 @@ class Residuals:
         products = fit.residuals(lines[evenly(np.arange(len(lines)), 4 * SCREENED_COLUMNS)]) * self._outcome[0]
         found = likeness(products - products.mean(1, keepdims=True), grouping.groups, sampling.clusters)
         # The effects tie each level's residuals together by 1 / pairs, which the tests allow for.
-        return _together(found) < _LEVEL and found.excess.mean() > _HARMLESS + 1 / max(found.pairs, 1)
+        is_clear = min(_together(found), found.pvalue.min() * len(found.pvalue)) < _LEVEL
+        return is_clear and found.excess.mean() > _HARMLESS + 1 / max(found.pairs, 1)
 
     def _outcome_likeness(self, candidate: Candidate, groups: Ints, level: float) -> Likeness | None:
         """None unless it is both clear and large enough to matter."""
@@ -89,14 +90,12 @@ class Residuals:
             return found if found.pvalue.min() * len(series) < level and found.excess.max() > _HARMLESS else None
 
         # Where the outcome itself shows nothing, the regression seldom hides much, and the work is saved.
-        if is_identifier(candidate) or judged(self._target) is not None:
+        names_units = isinstance(candidate, Grouping) and candidate.names_units
+        if is_identifier(candidate) or names_units or judged(self._target) is not None:
             # The levels of a code would take the groups' effects, and so hide them too.
-            is_code = (
-                isinstance(candidate, Grouping)
-                and candidate.names_units
-                and self.nuisances.problem.categorical[candidate.column]
+            trusted = (
+                set() if names_units and self.nuisances.problem.categorical[candidate.column] else {candidate.column}
             )
-            trusted = set() if is_code else {candidate.column}
             if isinstance(candidate, Timeline):
                 level *= _SERIES_SLACK
                 trusted |= set(np.flatnonzero(coarse_columns(self.nuisances.problem)).tolist())
@@ -117,7 +116,8 @@ class Residuals:
 
     def _columns_are_alike(self, candidate: Candidate, groups: Ints, outcome: Likeness, tries: int) -> bool:
         """The laws of the columns come last, as they are wasted if the rows turn out to be dependent."""
-        if isinstance(candidate, Grouping) and candidate.column == NO_COLUMN:  # their likeness formed these groups
+        # Their likeness formed these groups; or they are subjects, who may answer each in their own way to one design.
+        if isinstance(candidate, Grouping) and (candidate.column == NO_COLUMN or candidate.names_units):
             return True
         level, sampling = _LEVEL / tries / 4, self.nuisances.problem.sampling  # two kinds of line, two tests of each
         # One wrong p-value is too many, but the sets promise only an average over the list.

@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from paribus._data.limits import MIN_CLUSTERS
 from paribus._errors import listing
 from paribus._methods.dependence.candidates import (
     FEWEST_TIMES,
-    Grouping,
     Timeline,
     groupings,
     is_sorted,
@@ -18,7 +16,8 @@ from paribus._methods.dependence.candidates import (
 from paribus._methods.dependence.remedies import Remedies
 from paribus._methods.dependence.residuals import Candidate, Residuals, is_identifier
 from paribus._methods.dependence.series import raw_series, shows, with_cycles
-from paribus._methods.dependence.succession import succession_along
+from paribus._methods.dependence.succession import is_short_series, succession_along
+from paribus._methods.dependence.turns import in_turns
 from paribus._methods.nuisances import Nuisances
 from paribus._progress import step
 from paribus._types import Floats
@@ -55,8 +54,7 @@ def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
         remedies = remedies.add(found) if within is None else remedies.clustered(within)
         nuisances = nuisances.refitted(remedies.problem)
     if searches:
-        nuisances, remedies = _clustered_where_needed(nuisances, remedies, candidates)
-        nuisances = _with_succession(nuisances, remedies, raw)
+        nuisances = _with_succession(_clustered_where_needed(nuisances, remedies), remedies, raw, lines)
     problem, names = nuisances.problem, problem.table.names
     repeated = [names[each.column] for each in candidates if is_identifier(each) and not remedies.has(each)]
     if not repeated or problem.sampling.clusters is not None:
@@ -68,40 +66,43 @@ def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
     return nuisances.amended(problem=replace(problem, notes=(*problem.notes, note)))
 
 
-def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats) -> Nuisances:
+def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats, lines: list[Timeline]) -> Nuisances:
     """The order of the rows is looked at last, and changes no fit."""
     problem, line = nuisances.problem, order_of_rows(nuisances.problem)
     times = [each for each in remedies.findings if isinstance(each, Timeline) and each.n_times >= FEWEST_TIMES]
-    if any(is_sorted(each.times[line.order], 0) for each in times):
+
+    def is_alike(along: Timeline) -> bool:
+        return shows(nuisances, raw, along) and Residuals(nuisances, remedies).clearest([along]) is not None
+
+    turns = in_turns(line, raw[1:])
+    turns = turns if turns and (is_short_series(turns, nuisances, raw[1:]) or is_alike(turns)) else None
+    if turns is None and any(is_sorted(each.times[line.order], 0) for each in times):
         return nuisances
     line = with_cycles(nuisances, line, raw)
-    if not shows(nuisances, raw, line) or Residuals(nuisances, remedies).clearest([line]) is None:
+    # The search may have missed a short series along its dates too.
+    unsettled = [line, *(each for each in lines if not times)]
+    short = next((each for each in unsettled if is_short_series(each, nuisances, raw[1:])), None)
+    if not (turns or short or is_alike(line)):
         return nuisances
-    series = np.vstack([raw[:1], nuisances.regression.remainder.tested])
-    if (succession := succession_along(line, problem, series, raw[1:])) is None:
-        doubt = f"the rows are alike {line.name} in a way that could not be allowed for"
+    name = (turns or short or line).name
+    if (succession := succession_along(short or line, turns, nuisances, raw, short is not None)) is None:
+        doubt = f"the rows are alike {name} in a way that could not be allowed for"
         return nuisances.amended(problem=replace(problem, doubts=(*problem.doubts, doubt)))
     note = (
-        "Neighbouring rows are alike, so intervals were widened where that matters; the order moved no estimate. "
+        f"{f'Rows take turns: they are alike {name}' if turns else 'Neighbouring rows are alike'}, so intervals were widened where that matters; the order moved no estimate. "
         f"{_AS_SERIES if succession.is_series else ''}If the rows are in order of time, pass time (--time), which "
         "finds more. If they are independent and were only sorted, pass dependence='ignore' (--dependence ignore)."
     )
-    found = {"succession": succession, "dependence": (*problem.dependence, line.name), "notes": (note, *problem.notes)}
+    found = {"succession": succession, "dependence": (*problem.dependence, name), "notes": (note, *problem.notes)}
     return nuisances.amended(problem=replace(problem, **found))  # type: ignore[arg-type]
 
 
-def _clustered_where_needed(
-    nuisances: Nuisances, remedies: Remedies, candidates: list[Candidate]
-) -> tuple[Nuisances, Remedies]:
-    """An effect takes out a level's mean, but not its own history or slopes. Those show in the products themselves.
-
-    So do those of subjects who all got the same treatments, and whose columns are therefore not alike.
-    """
-    units = [each for each in candidates if isinstance(each, Grouping) and each.names_units and not remedies.has(each)]
-    for grouping in *remedies.only_effects, *(each for each in units if len(each.levels) >= MIN_CLUSTERS):
+def _clustered_where_needed(nuisances: Nuisances, remedies: Remedies) -> Nuisances:
+    """An effect takes out a level's mean, but not its own history or slopes. Those show in the products themselves."""
+    for grouping in remedies.only_effects:
         if Residuals(nuisances, remedies).products_are_alike(grouping):
-            more = (remedies if remedies.has(grouping) else remedies.add(grouping)).clustered(grouping)
+            more = remedies.clustered(grouping)
             helps = more.problem.sampling.n_units != nuisances.problem.sampling.n_units
             remedies = more if helps else remedies.given_up(grouping)
             nuisances = nuisances.refitted(remedies.problem)
-    return nuisances, remedies
+    return nuisances
