@@ -11,6 +11,7 @@ from scipy.special import gammaln
 from paribus._data.cells.identifiers import TIME_NAME
 from paribus._data.problem import Problem
 from paribus._data.sampling import evenly
+from paribus._data.screening import coded_labels
 from paribus._errors import listing
 from paribus._types import Bools, Floats, Ints
 
@@ -26,6 +27,7 @@ def with_forms(problem: Problem) -> Problem:
     if (active := problem.active.copy()).sum() > _MOST_COLUMNS:
         return problem
     columns, tested, forms = list(features.columns), features.tested.copy(), dict[int, int]()
+    codes = coded_labels(table, active)  # they name groups, though each value of a column may lie in one
     most_changes = np.where(problem.categorical, distinct - 1, -1)
 
     def precedence(k: int) -> tuple[int, bool, int, str]:
@@ -35,10 +37,10 @@ def with_forms(problem: Problem) -> Problem:
 
     for k in sorted(np.flatnonzero(tested).tolist(), key=precedence):
         base = int(columns[k][0])
-        if not active[base] or base in table.levels or problem.categorical[base] or distinct[base] < _FEWEST_VALUES:
+        if not active[base] or base in table.levels or base in codes or distinct[base] < _FEWEST_VALUES:
             continue
         could_be = active & (distinct <= distinct[base])
-        could_be[[*columns[k], *forms.values()]] = False
+        could_be[[*columns[k], *forms.values(), *codes]] = False
         found = _forms_of(problem, base, np.flatnonzero(could_be), most_changes)
         columns[k], active[found] = np.append(columns[k], found), False
         forms |= dict.fromkeys(found.tolist(), base)

@@ -13,10 +13,10 @@ from paribus._data.copies import copied_rows
 from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
 from paribus._data.frames import Inputs, Table, is_frame, read_table
-from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, MOST_LEVELS, check_size
+from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
 from paribus._data.outcome import Response, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
-from paribus._data.screening import Screening, is_coded, row_numbers, screen_columns
+from paribus._data.screening import Screening, coded_labels, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
 from paribus._data.summaries import refuse_summary_rows
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
@@ -86,9 +86,7 @@ class Problem:
         mask = np.zeros(len(self.table.names), dtype=bool)
         mask[[j for j, levels in self.table.levels.items() if len(levels) > 2]] = True
         mask[list(self.shared.labels)] = True
-        mask[[j for j in np.flatnonzero(self.active & (self.distinct <= MOST_LEVELS)) if is_coded(self.table, j)]] = (
-            True
-        )
+        mask[coded_labels(self.table, self.active)] = True
         return mask
 
     @cached_property

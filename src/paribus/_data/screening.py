@@ -66,9 +66,9 @@ def screen_columns(
             identifiers.append(j)
             if len(counts) < 0.9 * len(observed):
                 repeating.append(j)
-        elif j not in requested and clusters and names_clusters(table, j, len(counts), clusters):
+        elif j not in requested and clusters and _names_clusters(table, j, len(counts), clusters):
             naming.append(j)
-        elif j not in requested and is_coded(table, j) and not _can_be_label(table, j, len(counts)):
+        elif j not in requested and _is_coded(table, j) and not _can_be_label(table, j, len(counts)):
             codes.append(j)
             repeating += [j] * (len(counts) < 0.9 * len(observed))
         else:
@@ -91,7 +91,7 @@ def screen_columns(
         "Left out, as their numbers look like codes for groups of rows: {}. If they are amounts, rename the column to "
         "get its slope.": codes,
         "Taken as labels with no slope, as their numbers look like codes: {}. If they are amounts, rename the column "
-        "to get its slope.": [j for j in np.flatnonzero(active).tolist() if is_coded(table, j)],
+        "to get its slope.": coded_labels(table, active),
         f"Adjusted for but not tested alone, as fewer than {FEWEST_DIFFERENT_ROWS} rows differ from the rest: {{}}. "
         "To test them, put them in a group (--groups).": almost_constant,
         "Dates and time spans were read as numbers of days: {}. For a season or a weekday, add it as a column.": [
@@ -109,13 +109,18 @@ def screen_columns(
     return Screening(active, testable, distinct, [columns for columns in same.values() if len(columns) > 1], notes)
 
 
-def is_coded(table: Table, j: int) -> bool:
-    """Whether a column of numbers is a label all the same."""
+def coded_labels(table: Table, active: Bools) -> list[int]:
+    """The columns of numbers that are labels all the same. One that the user insists on may have too many levels."""
+    codes = (j for j in np.flatnonzero(active).tolist() if _is_coded(table, j))
+    return [j for j in codes if not are_too_many(len(np.unique(table.values[:, j])), len(table.values))]
+
+
+def _is_coded(table: Table, j: int) -> bool:
     could_be = j not in table.levels and j not in table.dates and isinstance(table.names[j], str)
     return could_be and is_code(table.names[j], table.values[:, j])
 
 
-def names_clusters(table: Table, j: int, distinct: int, clusters: Vector) -> bool:
+def _names_clusters(table: Table, j: int, distinct: int, clusters: Vector) -> bool:
     """A measurement of each cluster tells them apart too, so that is not enough."""
     column, first = table.values[:, j], np.unique(clusters.values, return_index=True)[1]
     if distinct != len(first) or crossed(column, clusters.values).max() >= distinct:
@@ -124,7 +129,7 @@ def names_clusters(table: Table, j: int, distinct: int, clusters: Vector) -> boo
         clusters.levels is not None
         and column[first].tolist() == clusters.levels[clusters.values[first].astype(int)].tolist()
     )
-    return is_given or j in table.levels or is_coded(table, j) or is_numbering(table.names[j], column)
+    return is_given or j in table.levels or _is_coded(table, j) or is_numbering(table.names[j], column)
 
 
 def _can_be_label(table: Table, j: int, distinct: int) -> bool:

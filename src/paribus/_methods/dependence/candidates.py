@@ -9,7 +9,6 @@ from scipy.stats import rankdata
 
 from paribus._data.cells.identifiers import TIME_NAME, is_code_name, is_numbering
 from paribus._data.copies import copied_rows
-from paribus._data.limits import MIN_CLUSTERS
 from paribus._data.problem import Problem
 from paribus._data.replicates import replicate_groups
 from paribus._data.sampling import evenly
@@ -126,14 +125,15 @@ def groupings(problem: Problem, dictionary: Dictionary) -> list[Grouping]:
     elif (groups := _replicates(dictionary, rows)) is not None:
         found.append(Grouping("where they are nearly equal in their measurements", groups.astype(float)))
     # Of candidates that group the rows alike, the first is named.
-    return sorted(found, key=lambda each: not each.is_identifier)
+    return sorted(
+        found,
+        key=lambda each: (not each.is_identifier, each.column != NO_COLUMN and not problem.categorical[each.column]),
+    )
 
 
 def _names_units(problem: Problem, j: int) -> bool:
     """Under any other name, subjects are still numbered one after another as they are listed."""
     name, values = problem.table.names[j], problem.table.values[:, j]
-    if problem.distinct[j] < MIN_CLUSTERS:
-        return False
     if j in problem.table.levels:
         return not problem.active[j] or is_code_name(name)
     is_listed = np.count_nonzero(np.diff(values[np.argsort(problem.rows)])) < problem.distinct[j] >= _FINE_VALUES

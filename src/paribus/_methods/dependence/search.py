@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from paribus._errors import listing
 from paribus._methods.dependence.candidates import (
     FEWEST_TIMES,
     Timeline,
+    coarse_columns,
     groupings,
     is_sorted,
     order_of_rows,
@@ -15,7 +14,7 @@ from paribus._methods.dependence.candidates import (
 )
 from paribus._methods.dependence.remedies import Remedies
 from paribus._methods.dependence.residuals import Candidate, Residuals, is_identifier
-from paribus._methods.dependence.series import raw_series, shows, with_cycles
+from paribus._methods.dependence.series import SCREENED_COLUMNS, raw_series, shows, with_cycles
 from paribus._methods.dependence.succession import is_short_series, succession_along
 from paribus._methods.dependence.turns import in_turns
 from paribus._methods.nuisances import Nuisances
@@ -74,8 +73,13 @@ def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats, line
     def is_alike(along: Timeline) -> bool:
         return shows(nuisances, raw, along) and Residuals(nuisances, remedies).clearest([along]) is not None
 
-    turns = in_turns(line, raw[1:])
-    turns = turns if turns and (is_short_series(turns, nuisances, raw[1:]) or is_alike(turns)) else None
+    # Treatments and visits come in turns by design, and would be erased. They count only if nothing else could show.
+    numbers, is_set = problem.active & ~problem.categorical, coarse_columns(problem)
+    is_only = problem.sampling.clusters is None and is_set[numbers].all()
+    among = numbers & (is_only | ~is_set)
+    columns = raw_series(nuisances, among)[::-1][: min(among.sum(), SCREENED_COLUMNS)]  # without the outcome
+    turns = in_turns(line, columns)
+    turns = turns if turns and (is_short_series(turns, nuisances, columns) or is_alike(turns)) else None
     if turns is None and any(is_sorted(each.times[line.order], 0) for each in times):
         return nuisances
     line = with_cycles(nuisances, line, raw)
@@ -88,10 +92,12 @@ def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats, line
     if (succession := succession_along(short or line, turns, nuisances, raw, short is not None)) is None:
         doubt = f"the rows are alike {name} in a way that could not be allowed for"
         return nuisances.amended(problem=replace(problem, doubts=(*problem.doubts, doubt)))
+    alike = f"The rows take turns and are alike {name}" if turns else "Neighbouring rows are alike"
     note = (
-        f"{f'Rows take turns: they are alike {name}' if turns else 'Neighbouring rows are alike'}, so intervals were widened where that matters; the order moved no estimate. "
-        f"{_AS_SERIES if succession.is_series else ''}If the rows are in order of time, pass time (--time), which "
-        "finds more. If they are independent and were only sorted, pass dependence='ignore' (--dependence ignore)."
+        f"{alike}, so intervals were widened where that matters; the order moved no estimate. "
+        f"{_AS_SERIES if succession.is_series else ''}If the rows are in order of time, pass time (--time)"
+        f"{' and add a column that says whose turn it is' if turns else ''}, which finds more. "
+        "If they are independent and were only sorted, pass dependence='ignore' (--dependence ignore)."
     )
     found = {"succession": succession, "dependence": (*problem.dependence, name), "notes": (note, *problem.notes)}
     return nuisances.amended(problem=replace(problem, **found))  # type: ignore[arg-type]

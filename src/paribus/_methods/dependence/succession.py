@@ -60,8 +60,8 @@ def _last_rows(order: Ints, tracks: Ints) -> csr_array:
 def _steps(succession: Succession, lasts: list[csr_array], residuals: Floats, terms: Floats) -> csr_array:
     """The autoregression of the `residuals`, as a filter. Where that leaves them independent, so are the scores.
 
-    Terms that only drift with the outcome hide its dependence. So their slopes are fitted again with it, as Cochrane and
-    Orcutt do, and first on plain differences, which no drift can bias.
+    Terms that only drift with the outcome hide its dependence. So their slopes are fitted again with it, as Cochrane
+    and Orcutt do, and first on plain differences, which no drift can bias.
     """
     ones, lags = np.ones(len(succession.order)), []
     for last in lasts:
@@ -89,7 +89,11 @@ def is_short_series(line: Timeline, nuisances: Nuisances, columns: Floats) -> bo
     The test is Durbin and Watson's, as terms that drift take much of that likeness out of the residuals.
     """
     rows, order = len(line.order), line.order
-    if rows > _SHORT or is_sorted_by_outcome(nuisances.problem, order):
+    if (
+        rows > _SHORT
+        or nuisances.problem.sampling.clusters is not None
+        or is_sorted_by_outcome(nuisances.problem, order)
+    ):
         return False
     columns = columns[[not is_sorted(each[order]) for each in columns]]
     if not len(columns) or np.quantile(_lag_products(columns, order) / (columns**2).sum(1), 3 / 4) < _PLAINLY:

@@ -5,13 +5,14 @@ Only the columns decide both, so the outcome can be tested along the result as i
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
+from scipy.special import chdtrc
 
 from paribus._data.sampling import group_totals
 from paribus._methods.dependence.candidates import Grouping, Timeline
 from paribus._types import Floats, Ints
 
 _FEWEST_TURNS = 3
-_CLEAR = 4.0  # a z-score that few of some hundred lags reach by chance; lenient, as the residuals decide
+_LEVEL = 0.05  # lenient, as the residuals decide
 _AS_HIGH = 0.7  # of the highest peak, which may be a multiple of the turn where stations have levels
 _SLIP = 3.0  # minus the logarithm of the chance that a row is missing, at the most: one in twenty
 _CLOSEST = 0.95  # a correlation; a column that is more alike would overrule all others
@@ -42,8 +43,8 @@ def _turn(ordered: Floats) -> int | None:
     reach = _reach(lags)
     peaks = products[:, lags] - np.maximum(products[:, lags - reach], products[:, lags + reach])
     # The columns that take turns may be few, so each counts by its own evidence.
-    evidence = ((peaks * np.sqrt(rows - lags)).clip(0) ** 2 - 1 / 2).sum(0) / np.sqrt(max(len(ordered), 1))
-    if evidence.max(initial=0) < _CLEAR:
+    evidence = (peaks.clip(0) ** 2).sum(0) * (rows - lags) / 2  # at most a χ², to which half of the columns add
+    if chdtrc((len(ordered) + 1) / 2, evidence.max(initial=0)) * len(lags) > _LEVEL:
         return None
     heights = (peaks[:, evidence.argmax()] > 0) @ peaks
     first = int(np.argmax(heights > _AS_HIGH * heights.max()))

@@ -74,7 +74,11 @@ def _gaussian(
 ) -> Generator:
     problem, names = nuisances.problem, nuisances.problem.table.names
     drawn = {j for columns in features for j in columns.tolist()}
-    labelled = [j for j in problem.table.levels if problem.active[j] and (problem.categorical[j] or j in drawn)]
+    labelled = [
+        j
+        for j in np.flatnonzero(problem.active).tolist()
+        if problem.categorical[j] or (j in problem.table.levels and j in drawn)
+    ]
     if labelled:
         raise InputError(
             f"Gaussian knockoffs need numbers, but there are labels in {listing((names[j] for j in labelled), 5)}; "

@@ -74,7 +74,8 @@ class SequentialGenerator:
         problem, values = self._problem, self._dictionary.values
         sources = np.append(np.arange(len(drawn)), np.flatnonzero(drawn & _varies(knockoffs)))
         levels = {k: problem.table.levels[j] for k, j in enumerate(sources.tolist()) if j in problem.table.levels}
-        table = Table(tuple(range(len(sources))), np.hstack([values, knockoffs[:, sources[len(drawn) :]]]), levels)
+        names = tuple(problem.table.names[j] for j in sources)  # which say what is a code
+        table = Table(names, np.hstack([values, knockoffs[:, sources[len(drawn) :]]]), levels)
         sampler = Sampler(
             self._choice, replace(problem, table=table, active=problem.active[sources]), seeds, Workers(1)
         )
