@@ -1,5 +1,6 @@
 """Tables whose rows depend on each other, and tables that only look so. No option tells `select` which is which."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from scipy.special import expit
 
 from paribus.datasets import Simulation
 from paribus.datasets._simulation import Rng, chain, planted
+from studies import real_tables
+
+_MEASURED = ("Age", "Weight", "Height", "Pulse", "BPSys1", "BPDia1", "TotChol", "DirectChol", "Poverty", "UrineVol1")
 
 
 def _with(X: np.ndarray, **columns: Any) -> pd.DataFrame:
@@ -74,12 +78,12 @@ def trends(rng: Rng) -> Simulation:
 
 
 def panel(rng: Rng, firms: int = 40, years: int = 25) -> Simulation:
-    """Each firm has a level and a history of its own, and each year a shock for all. Firm and year matter."""
+    """Each firm has a level and a history of its own, and each year a shock for all. The year matters."""
     own = chain(rng, firms * 21, years, 0.7).reshape(firms, 21, years).swapaxes(1, 2)
     values = (own + rng.standard_normal((firms, 1, 21)) + 0.7 * rng.standard_normal((years, 21))).reshape(-1, 21)
     signal, support = planted(rng, X := values[:, :20], 4, 0.4)
     firm, year = np.divmod(np.arange(firms * years), years)
-    return Simulation(_with(X, firm=firm, year=2000 + year), signal + values[:, 20], np.append(support, [20, 21]))
+    return Simulation(_with(X, firm=firm, year=2000 + year), signal + values[:, 20], np.append(support, 21))
 
 
 def families(rng: Rng) -> Simulation:
@@ -168,6 +172,95 @@ def short_panel(rng: Rng, firms: int = 60, years: int = 12) -> Simulation:
     return Simulation(_with(X, firm_id=rows // years), signal + values[:, 15], support)
 
 
+def stations_in_turns(
+    rng: Rng,
+    count: int = 4,
+    days: int = 200,
+    memory: float = 0.9,
+    levels: float = 0,
+    shocks: float = 0,
+    lost: float = 0,
+) -> Simulation:
+    """Each day lists all stations, and no column names either. Stations may have `levels` of their own and days
+    `shocks` for all, and a share of the rows may be `lost`, so that the turn slips."""
+    values = _series(rng, days, 11 * count, memory).reshape(days, count, 11) + rng.normal(0, levels, (count, 11))
+    values = (values + rng.normal(0, shocks, (days, 1, 11))).reshape(-1, 11)[rng.random(count * days) >= lost]
+    signal, support = planted(rng, X := values[:, :10], 3, 0.6)
+    return Simulation(X, signal + values[:, 10], support)
+
+
+def slipping_turns(rng: Rng) -> Simulation:
+    """Fifty stations with levels of their own, for twenty days. One row in thirty is lost."""
+    return stations_in_turns(rng, 50, 20, 0.7, levels=1, lost=0.03)
+
+
+def turns_with_shocks(rng: Rng) -> Simulation:
+    """Twenty-four stations with levels of their own, and a shock for all on each day."""
+    return stations_in_turns(rng, 24, 40, 0.7, levels=0.7, shocks=0.7)
+
+
+def yes_or_no_in_turns(rng: Rng) -> Simulation:
+    """Six stations with levels of their own, and a few rows lost."""
+    data = stations_in_turns(rng, 6, 200, levels=0.7, lost=0.01)
+    return replace(data, y=(rng.random(len(data.y)) < expit(2 * (data.y - data.y.mean()))).astype(int))
+
+
+def short_series(rng: Rng, rows: int = 50, memory: float = 0.8) -> Simulation:
+    """So few rows that the columns which drift with the outcome hide much of its dependence."""
+    signal, support = planted(rng, X := _series(rng, rows, 10, memory), 2, 1.0)
+    return Simulation(X, signal + _series(rng, rows, 1, memory)[:, 0], support)
+
+
+def very_short_walks(rng: Rng) -> Simulation:
+    """Fifty steps of random walks."""
+    signal, support = planted(rng, X := rng.standard_normal((50, 10)).cumsum(0), 2, 1.0)
+    return Simulation(X, signal + rng.standard_normal(50).cumsum(), support)
+
+
+def few_clusters(
+    rng: Rng, count: int = 15, described: int = 6, unevenness: float = 0, blur: float = 0, own: np.ndarray | None = None
+) -> Simulation:
+    """Ten columns of the rows' `own`, of which three matter, and null ones that describe the clinics, up to a `blur`.
+    The logarithms of the clinics' sizes have the spread `unevenness`. The last column numbers them."""
+    own = chain(rng, 600, 10, 0.3) if own is None else own
+    shares = np.exp(unevenness * rng.standard_normal(count))
+    clinic = rng.permutation(
+        np.append(np.arange(3 * count) // 3, rng.choice(count, len(own) - 3 * count, p=shares / shares.sum()))
+    )
+    signal, support = planted(rng, own, 3, 0.3)
+    X = np.column_stack([own, rng.normal(rng.standard_normal((count, described))[clinic], blur)])
+    return Simulation(
+        _with(X, clinic_id=clinic), rng.normal(signal + 0.7 * rng.standard_normal(count)[clinic]), support
+    )
+
+
+def uneven_clusters(rng: Rng) -> Simulation:
+    """Twenty clinics, a few of which hold most of the rows."""
+    return few_clusters(rng, 20, 6, 1.2)
+
+
+def surveyed_clusters(rng: Rng) -> Simulation:
+    """A dozen clinics, eight columns that nearly describe them, and a health survey's measurements."""
+    survey = real_tables.TABLES["survey"](rng)[list(_MEASURED)].to_numpy(float)
+    return few_clusters(rng, 12, 8, 0.5, 0.1, (survey - survey.mean(0)) / survey.std(0))
+
+
+def spectra_in_turns(rng: Rng, count: int = 5) -> Simulation:
+    """Real series, far smoother than an autoregression: each column holds the spectra of five samples in turns."""
+    spectra = real_tables.TABLES["spectra"](rng).sample(10 * count, random_state=rng).to_numpy(float)
+    X = ((spectra - spectra.mean(0)) / spectra.std(0)).T.reshape(-1, 10)
+    signal, support = planted(rng, X, 3, 1.5)
+    return Simulation(X, signal + _series(rng, len(X) // count, count, 0.9).ravel(), support)
+
+
+def numbered_hospitals(rng: Rng) -> Simulation:
+    """Eighteen hospitals of unequal size, each with a level of its own, under numbers that mean nothing."""
+    hospital = rng.choice(18, 500, p=rng.dirichlet(np.full(18, 3)))
+    signal, support = planted(rng, X := rng.normal(rng.normal(0, 0.5, (18, 10))[hospital]), 3, 0.3)
+    y, numbers = rng.normal(signal + rng.normal(0, 0.7, 18)[hospital]), 1 + rng.choice(40, 18, replace=False)
+    return Simulation(_with(X, hospital=numbers[hospital]), y, np.append(support, 10))
+
+
 def in_turns(rng: Rng) -> Simulation:
     """An experiment that runs through the combinations of three factors again and again."""
     factors = np.column_stack(np.unravel_index(np.arange(240) % 12, (2, 3, 2)))
@@ -229,7 +322,10 @@ def few_flags(rng: Rng) -> Simulation:
 DEPENDENT = (
     *(repeated, autocorrelated, seasonal, batches, sites, trends, panel, families, wards, weeks, unnamed_visits),
     *(replicates, wide_batches, wide_series, short_walks, stations, short_panel, undated_seasons, slow_drift),
+    *(stations_in_turns, slipping_turns, turns_with_shocks, yes_or_no_in_turns, short_series, very_short_walks),
+    *[spectra_in_turns] * real_tables.has_data(),
 )
+FEW_CLUSTERS = (few_clusters, uneven_clusters, *[surveyed_clusters] * real_tables.has_data())
 LISTED = (listed_by_outcome, listed_by_keys)
 """Independent rows, whose order looks like dependence."""
 INDEPENDENT = (sorted_by_outcome, sorted_unrelated, sorted_in_groups, sorted_by_column, few_flags, in_turns)

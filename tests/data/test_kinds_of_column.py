@@ -126,6 +126,35 @@ def test_row_numbers(prepared, name, column, is_kept):
     assert prepared(column, name).active[0] == is_kept
 
 
+@pytest.mark.parametrize(
+    ("name", "column", "kind"),
+    [
+        ("site", K % 4 + 1, "label"),
+        ("Hospital No", K % 11 * 3 + 101, "label"),
+        ("StoreID", K % 5, "label"),
+        ("zip", K % 40 * 7 + 48000, "left out"),
+        ("school", K % 30 + 1, "left out"),
+        ("school", K % 9 + 8, "amount"),
+        ("hospital", RNG.poisson(0.7, ROWS), "amount"),
+        ("family", 1 + RNG.poisson(2, ROWS), "amount"),
+        ("class", K % 3 + 1, "amount"),
+        ("site", K % 4 / 3, "amount"),
+        ("dose_code", K % 4 + 1, "amount"),
+        ("age", K % 30 + 1, "amount"),
+    ],
+)
+def test_codes_are_told_from_amounts(prepared, name, column, kind):
+    problem = prepared(column, name)
+    assert (problem.active[0], problem.categorical[0]) == (kind != "left out", kind == "label")
+    assert any("rename the column" in note for note in problem.notes) == (kind != "amount")
+
+
+def test_only_the_name_of_the_clusters_is_left_out():
+    numbers, beds = K % 20 * 3 + 300, RNG.permutation(500)[K % 20]
+    X = pd.DataFrame({"same": numbers, "text": [f"n{k}" for k in numbers], "counted": K % 20, "beds": beds, "x": NOISE})
+    assert prepare(X, Y, clusters=numbers).active.tolist() == [False, False, False, True, True]
+
+
 @pytest.mark.parametrize("summaries", [["mean", "std"], ["sum"], ["min", "max", "mean"]])
 @pytest.mark.parametrize("digits", [3, 12])
 def test_summary_rows_are_refused_whatever_they_are_called(summaries, digits):

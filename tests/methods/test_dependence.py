@@ -6,6 +6,8 @@ from sklearn.model_selection import KFold
 
 import paribus
 from paribus import InputError
+from paribus._methods.dependence.candidates import Timeline
+from paribus._methods.dependence.turns import in_turns
 from studies import dependent_designs as designs
 
 rng = np.random.default_rng
@@ -47,6 +49,53 @@ def test_a_note_says_what_was_found_what_was_done_and_how_to_override_it(design,
     assert result.settings["dependence"] == found
     assert any(done in note and "dependence='ignore'" in note for note in result.notes)
     assert "not promised" not in result.guarantee
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"count": 2}, {"count": 30, "days": 20, "levels": 1, "lost": 0.03}, {"memory": 0, "levels": 1, "lost": 0.02}],
+)
+def test_each_row_follows_the_last_of_its_station(options):
+    count, days, lost = options.get("count", 5), options.get("days", 100), options.get("lost", 0)
+    X = designs.stations_in_turns(rng(0), **options | {"count": count, "days": days, "lost": 0}).X
+    kept = np.flatnonzero(rng(1).random(len(X)) >= lost)
+    turns = in_turns(Timeline("", kept.astype(float)), (X[kept] - X[kept].mean(0)).T)
+    stations, tracks = kept[turns.order] % count, turns.series.groups[turns.order]
+    assert (np.diff(tracks) == 0).mean() > 0.85
+    assert (np.diff(stations)[np.diff(tracks) == 0] == 0).mean() > 0.95
+
+
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_one_series_takes_no_turns(memory):
+    X = designs.short_series(rng(0), 500, memory).X
+    assert in_turns(Timeline("", np.arange(500.0)), (X - X.mean(0)).T) is None
+
+
+@pytest.mark.parametrize(
+    ("data", "found"),
+    [(designs.stations_in_turns(rng(0), 4, 100), "4 rows apart"), (designs.very_short_walks(rng(0)), "the rows")],
+)
+def test_turns_and_short_series_lose_their_false_findings_and_keep_their_estimates(data, found):
+    result, trusted = (paribus.select(data.X, data.y, dependence=each, rng=0) for each in ("auto", "ignore"))
+    assert result.settings["dependence"].endswith(found)
+    assert set(result.selected) == set(data.support) < set(trusted.selected)
+    assert result.to_frame().sort_values("name").effect.tolist() == pytest.approx(
+        trusted.to_frame().sort_values("name").effect.tolist()
+    )
+
+
+@pytest.mark.parametrize("name", ["chick", "bird"])
+def test_a_column_that_names_the_clusters_is_no_variable_but_its_band_is(name):
+    bird, day = np.divmod(np.arange(240), 8)
+    X = pd.DataFrame({name: bird + 1, "day": day, "feed": bird // 10})
+    result = paribus.select(X, rng(0).normal(day + 2 * X.feed + rng(1).standard_normal(30)[bird]), rng=0)
+    assert (set(result.selected), result.settings["clusters"]) == ({"day", "feed"}, 30)
+
+
+def test_columns_that_describe_few_clusters_do_not_take_their_levels():
+    data = designs.few_clusters(rng(0))
+    result = paribus.select(data.X, data.y, clusters=data.X["clinic_id"], rng=0)
+    assert {each for members in result.sets for each in members} == set(data.X.columns[data.support])
 
 
 @pytest.mark.parametrize("design", designs.INDEPENDENT)

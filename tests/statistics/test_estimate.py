@@ -8,6 +8,7 @@ from scipy.special import expit, stdtrit
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
 from paribus._inference.adjusted import Adjusted
+from paribus._inference.between import between_clusters
 from paribus._inference.estimate import Estimate
 from paribus._inference.sandwich import moderated, sandwich
 from paribus._methods.nuisances import Nuisances
@@ -42,6 +43,29 @@ def test_with_clusters_the_variance_is_the_jackknife():
     estimate = last_slope(Y, Sampling(np.ones(ROWS), clusters))
     without = np.array([np.linalg.lstsq(DESIGN[clusters != k], Y[clusters != k])[0][3] for k in range(20)])
     assert plain_sandwich(estimate) == pytest.approx(((without - estimate.values.item()) ** 2).sum())
+
+
+def test_terms_that_describe_the_clusters_use_up_their_freedom():
+    """Six terms and the intercept leave five of twelve levels, and the jackknife overstates those by as much."""
+    rng, clusters = np.random.default_rng(1), np.arange(ROWS) % 12
+    terms, y = rng.standard_normal((6, 12)), rng.normal(3 * rng.standard_normal(12)[clusters])
+    design, ones = terms[:, clusters], np.ones(ROWS)
+    (expansion,) = Nuisances.of(design.T, y).outcome.expansions(design, ones)
+    fit = Adjusted(expansion, design, Sampling(ones, clusters)).setting_aside(np.array([0]), design[:0])
+    instruments = fit.instruments(design[None, :1], design[None, :1])
+    estimate = Estimate.of(fit, instruments, fit.slopes[0] * instruments[:, 0])
+    assert (fit.levels_left, fit.overshoot) == pytest.approx((5, 12 / 5))
+    assert estimate.variance[1] < 5.1
+    assert estimate.covariance.item() == pytest.approx(plain_sandwich(estimate) * 5 / 12, rel=0.4)
+
+
+def test_of_the_terms_that_fit_few_clusters_only_the_real_ones_stay():
+    rng, clusters = np.random.default_rng(1), np.arange(ROWS) % 20
+    terms = np.vstack([rng.standard_normal(ROWS), rng.standard_normal((12, 20))[:, clusters]])
+    y = rng.normal(3 * terms[1] + rng.standard_normal(20)[clusters])
+    found = between_clusters(terms[:0], terms, np.full(13, 8.0), y, Sampling(np.ones(ROWS), clusters))
+    assert np.flatnonzero(found.is_borne).tolist() == [0, 1]  # the first varies within them, and is not judged
+    assert 0.5 < found.ratio < 2
 
 
 def test_the_limits_of_an_odds_ratio_are_those_of_the_profile_likelihood():
