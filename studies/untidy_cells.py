@@ -70,6 +70,12 @@ def _coded(name: str, seed: int) -> Measures:
     return judge(result, data) | {"slope": float(result.to_frame().set_index("name").effect.notna()[name])}
 
 
+def _plates_as_amounts(rng: np.random.Generator) -> Simulation:
+    """Under its own name, the plate would be a label and adjusted for."""
+    data = dependent_designs.batches(rng)
+    return replace(data, X=data.X.rename(columns={"plate": "x30"}))
+
+
 def _cell(family: str, design: Design, **rates: float) -> Cell:
     least = {"power": 0.9} if design.__name__ in _POWERFUL else {}
     return Cell(f"{family}/{_name(design)}", partial(_select, design), FDR | SET_FDR | rates, least)
@@ -110,9 +116,13 @@ CELLS = [
             repeats=30,
         )
         for design in (
-            *(dependent_designs.autocorrelated, dependent_designs.batches),
-            *(dependent_designs.stations_in_turns, dependent_designs.very_short_walks),
+            dependent_designs.autocorrelated,
+            dependent_designs.stations_in_turns,
+            dependent_designs.very_short_walks,
         )
+    ),
+    Cell(
+        "rows/invalid/batches", partial(_select, _plates_as_amounts, dependence="ignore"), FDR, invalid=True, repeats=30
     ),
     Cell(
         "rows/invalid/few-clusters",
