@@ -18,7 +18,7 @@ from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
 from paribus._data.matching import check_sets, fixed_by_sets, lone_rows, refuse_unnamed_sets
 from paribus._data.outcome import Response, read_labels, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
-from paribus._data.screening import Screening, row_numbers, screen_columns
+from paribus._data.screening import Screening, coded_labels, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
 from paribus._data.summaries import refuse_summary_rows
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
@@ -88,6 +88,7 @@ class Problem:
         mask = np.zeros(len(self.table.names), dtype=bool)
         mask[[j for j, levels in self.table.levels.items() if len(levels) > 2]] = True
         mask[list(self.shared.labels)] = True
+        mask[coded_labels(self.table, self.active)] = True
         return mask
 
     @cached_property
@@ -187,7 +188,9 @@ def prepare(
     given, groups = sampling.clusters, locate(features, table.names)
     requested = {j for columns in (groups or {}).values() for j in columns}
     requested |= {j for j in inputs.labels if not are_too_many(len(table.levels[j]), len(rows))}
-    screening = screen_columns(table, requested, trusts_rows=units is None and dependence == "ignore")
+    named = None if clusters is None else inputs.vector(clusters, "clusters", as_labels=True)
+    named = named and replace(named, values=named.values[rows])
+    screening = screen_columns(table, requested, units is None and dependence == "ignore", named)
     if sampling.sets is not None:
         screening = _within_sets(table, sampling.sets, screening)
     elif dependence == "auto":

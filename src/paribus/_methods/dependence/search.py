@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from paribus._errors import listing
 from paribus._methods.dependence.candidates import (
     FEWEST_TIMES,
     Timeline,
+    coarse_columns,
     groupings,
     is_sorted,
     order_of_rows,
@@ -15,8 +14,9 @@ from paribus._methods.dependence.candidates import (
 )
 from paribus._methods.dependence.remedies import Remedies
 from paribus._methods.dependence.residuals import Candidate, Residuals, is_identifier
-from paribus._methods.dependence.series import raw_series, shows, with_cycles
-from paribus._methods.dependence.succession import succession_along
+from paribus._methods.dependence.series import SCREENED_COLUMNS, raw_series, shows, with_cycles
+from paribus._methods.dependence.succession import is_short_series, succession_along
+from paribus._methods.dependence.turns import in_turns
 from paribus._methods.nuisances import Nuisances
 from paribus._progress import step
 from paribus._types import Floats
@@ -53,7 +53,7 @@ def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
         remedies = remedies.add(found) if within is None else remedies.clustered(within)
         nuisances = nuisances.refitted(remedies.problem)
     if searches:
-        nuisances = _with_succession(_clustered_where_needed(nuisances, remedies), remedies, raw)
+        nuisances = _with_succession(_clustered_where_needed(nuisances, remedies), remedies, raw, lines)
     problem, names = nuisances.problem, problem.table.names
     repeated = [names[each.column] for each in candidates if is_identifier(each) and not remedies.has(each)]
     if not repeated or problem.sampling.clusters is not None:
@@ -65,25 +65,41 @@ def allow_for_dependence(nuisances: Nuisances, searches: bool) -> Nuisances:
     return nuisances.amended(problem=replace(problem, notes=(*problem.notes, note)))
 
 
-def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats) -> Nuisances:
+def _with_succession(nuisances: Nuisances, remedies: Remedies, raw: Floats, lines: list[Timeline]) -> Nuisances:
     """The order of the rows is looked at last, and changes no fit."""
     problem, line = nuisances.problem, order_of_rows(nuisances.problem)
     times = [each for each in remedies.findings if isinstance(each, Timeline) and each.n_times >= FEWEST_TIMES]
-    if any(is_sorted(each.times[line.order], 0) for each in times):
+
+    def is_alike(along: Timeline) -> bool:
+        return shows(nuisances, raw, along) and Residuals(nuisances, remedies).clearest([along]) is not None
+
+    # Treatments and visits come in turns by design, and would be erased. They count only if nothing else could show.
+    numbers, is_set = problem.active & ~problem.categorical, coarse_columns(problem)
+    is_only = problem.sampling.clusters is None and is_set[numbers].all()
+    among = numbers & (is_only | ~is_set)
+    columns = raw_series(nuisances, among)[::-1][: min(among.sum(), SCREENED_COLUMNS)]  # without the outcome
+    turns = in_turns(line, columns)
+    turns = turns if turns and (is_short_series(turns, nuisances, columns) or is_alike(turns)) else None
+    if turns is None and any(is_sorted(each.times[line.order], 0) for each in times):
         return nuisances
     line = with_cycles(nuisances, line, raw)
-    if not shows(nuisances, raw, line) or Residuals(nuisances, remedies).clearest([line]) is None:
+    # The search may have missed a short series along its dates too.
+    unsettled = [line, *(each for each in lines if not times)]
+    short = next((each for each in unsettled if is_short_series(each, nuisances, raw[1:])), None)
+    if not (turns or short or is_alike(line)):
         return nuisances
-    series = np.vstack([raw[:1], nuisances.regression.remainder.tested])
-    if (succession := succession_along(line, problem, series, raw[1:])) is None:
-        doubt = f"the rows are alike {line.name} in a way that could not be allowed for"
+    name = (turns or short or line).name
+    if (succession := succession_along(short or line, turns, nuisances, raw, short is not None)) is None:
+        doubt = f"the rows are alike {name} in a way that could not be allowed for"
         return nuisances.amended(problem=replace(problem, doubts=(*problem.doubts, doubt)))
+    alike = f"The rows take turns and are alike {name}" if turns else "Neighbouring rows are alike"
     note = (
-        "Neighbouring rows are alike, so intervals were widened where that matters; the order moved no estimate. "
-        f"{_AS_SERIES if succession.is_series else ''}If the rows are in order of time, pass time (--time), which "
-        "finds more. If they are independent and were only sorted, pass dependence='ignore' (--dependence ignore)."
+        f"{alike}, so intervals were widened where that matters; the order moved no estimate. "
+        f"{_AS_SERIES if succession.is_series else ''}If the rows are in order of time, pass time (--time)"
+        f"{' and add a column that says whose turn it is' if turns else ''}, which finds more. "
+        "If they are independent and were only sorted, pass dependence='ignore' (--dependence ignore)."
     )
-    found = {"succession": succession, "dependence": (*problem.dependence, line.name), "notes": (note, *problem.notes)}
+    found = {"succession": succession, "dependence": (*problem.dependence, name), "notes": (note, *problem.notes)}
     return nuisances.amended(problem=replace(problem, **found))  # type: ignore[arg-type]
 
 
