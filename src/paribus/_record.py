@@ -7,7 +7,7 @@ from platform import python_version
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri, stdtrit
+from scipy.special import chdtri
 
 from paribus._data.problem import Problem
 from paribus._data.sampling import evenly
@@ -19,7 +19,7 @@ from paribus._inference.intervals import Sizes, least_index
 from paribus._inference.means import degrees_of_freedom, mean, std_error, upper_tail
 from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
-from paribus._methods.gaps import informative_gaps
+from paribus._methods.gaps import informative_gaps, untestable
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.seen_rows import seen_rows
 from paribus._methods.sets import SetEvidence
@@ -100,7 +100,7 @@ def record(
     return Run(
         features.names,
         tuple(tuple(problem.table.names[j] for j in columns) for columns in features.columns),
-        features.tested,
+        features.tested & ~untestable(nuisances) if settings["sampler"] is not None else features.tested,
         features.similarity,
         tuple(dict.fromkeys([*said, *nuisances.outcome.notes, *problem.notes])),
         nuisances.seeds.seed,
@@ -170,13 +170,10 @@ def importance_data(
     if noise and run.settings["estimand"] == "population":
         sizes = sizes._replace(estimate=np.maximum(sizes.estimate, least_index(pvalue, noise, 0.95)))
     resolution = np.full(len(pvalue), mean_loss / degrees_of_freedom(fit.sampling))
-    if run.settings["sampler"] is not None:
-        # Nothing is ruled out of a variable that could be redrawn on no row, so its interval reaches the whole loss.
-        is_held = [nuisances.sampler.holds_every_row(columns) for columns in nuisances.problem.drawn_columns]
-        resolution[is_held] = whole * (1 if is_sobol else 2) / stdtrit(freedom, 0.975) ** 2
     estimate, std_error, root_error, offset = sizes.at_resolution(resolution, run.tested)
+    is_open = nuisances.problem.features.tested & ~run.tested  # nothing is claimed of what could not be tested
     candidates = sets and SetCandidates(
-        tuple(sets.members), sets.doubt, sets.sizes.estimate, *sets.sizes.interval(freedom, 0.95), sets.plausibility
+        tuple(sets.members), np.where([is_open[list(each)].any() for each in sets.members], 1, sets.doubt), sets.sizes.estimate, *sets.sizes.interval(freedom, 0.95), sets.plausibility
     )
     return ImportanceData(
         run, estimate, std_error, pvalue, is_sobol, whole, freedom, root_error, offset, noise, candidates

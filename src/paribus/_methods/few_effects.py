@@ -7,6 +7,7 @@ import numpy as np
 from paribus._inference.imitation import Roles
 from paribus._inference.inflation import variance_inflation
 from paribus._inference.posterior import Pool
+from paribus._methods.gaps import gap_terms
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.laws import target_slots
 from paribus._regression.budget import blocks
@@ -160,4 +161,7 @@ def _shadows(nuisances: Nuisances, terms: list[Term], most: int) -> tuple[list[i
             same = np.abs(lines @ dictionary.linear[slot]).argmax()
             slots.append(slot)
             shadows.append(lines[same] - residuals[same])
+    for slot, term in gap_terms(nuisances, slots.copy()):
+        slots.append(slot)
+        shadows.append(term)
     return slots, np.array(shadows, dtype=dictionary.linear.dtype).reshape(len(slots), rows)

@@ -1,6 +1,7 @@
 """What missing cells do to the tests, given which columns matter; and whether the gaps predict the outcome."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,10 @@ from paribus._regression.budget import blocks
 from paribus._regression.dictionary import Kind
 from paribus._regression.penalty import penalty
 from paribus._regression.products import inner
-from paribus._types import Name
+from paribus._types import Bools, Floats, Name
 
 _HARMLESS_SHIFT = 1.0  # in standard errors, if filling the gaps removed none of it; it removes most
-_FEWEST_LEFT = 0.1  # of a column's rows; past that, holding more would leave a test with no power
+_FEWEST_LEFT = 0.1  # of a column's rows; past that, more are given up only for a shift that those left would show
 _LEVEL = 0.05  # the chance of naming any column whose gaps predict nothing
 
 
@@ -27,59 +28,90 @@ def allow_for_gaps(nuisances: Nuisances) -> Nuisances:
     if not (gappy := np.flatnonzero(problem.active & ~problem.categorical & gaps.any(0))).size:
         return nuisances
     stand_ins: dict[int, list[int]] = defaultdict(list)
-    unheld = []
-    for _, j, k in sorted(_shifts(nuisances, gappy), reverse=True):
-        left = (~gaps[:, np.array([j, k, *stand_ins.get(j, [])])].any(1)).sum()
-        if left >= max(MIN_ROWS, _FEWEST_LEFT * (~gaps[:, j]).sum()):
+    for _, j, k, lean in sorted(_shifts(nuisances, gappy), reverse=True):
+        rows = ~gaps[:, np.array([j, *stand_ins.get(j, [])])].any(1)
+        lost = (rows & gaps[:, k]).sum()
+        is_cheap = rows.sum() - lost >= max(MIN_ROWS, _FEWEST_LEFT * (~gaps[:, j]).sum())
+        if is_cheap or lean * lost > _HARMLESS_SHIFT * np.sqrt(rows.sum()):
             stand_ins[j].append(k)
-        else:
-            unheld.append(j)
-    names, notes, doubts = problem.table.names, [], []
     if stand_ins:
-        absent = sorted({k for each in stand_ins.values() for k in each})
-        notes.append(
+        names, absent = problem.table.names, sorted({k for each in stand_ins.values() for k in each})
+        note = (
             f"Other columns stand in for {listing((names[k] for k in absent), 8)} on the rows with gaps there. So "
             f"these were tested only on the other rows: {listing((names[j] for j in sorted(stand_ins)), 8)}. "
             "Recovering the missing values would give those tests more rows."
         )
-    if unheld:
-        doubts.append(
-            f"{listing((names[j] for j in sorted(set(unheld))), 8)} may only stand in for columns that matter, which "
-            "are too seldom observed with them to tell"
-        )
-    problem = replace(problem, notes=(*problem.notes, *notes), doubts=(*problem.doubts, *doubts))
+        problem = replace(problem, notes=(*problem.notes, note))
     return nuisances.amended(problem=problem, sampler=nuisances.sampler.holding(dict(stand_ins)))
 
 
-def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, int]]:
-    """How far the z-score of a column j could move because k is missing, with j and k, where that is not harmless."""
+def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, int, float]]:
+    """How far the z-score of a column j could move because k is missing, where that is not harmless.
+
+    With j and k, and j's correlation with the outcome on the rows that lack k, if it only stands in there.
+    """
     problem, regression, sampler = nuisances.problem, nuisances.regression, nuisances.sampler
     dictionary, rows = nuisances.dictionary, len(problem.table.values)
     if not (needed := np.intersect1d(gappy, dictionary.columns_of(regression.terms)).astype(int)).size:
         return []
-    features = problem.tested_columns[1]
+    features, gaps = problem.tested_columns[1], np.isnan(problem.table.values)
     laws = sampler.rough_laws(features)
     lines = np.concatenate([law.residuals[:, :rows] for law in laws])
     home = np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws])
-    shifts: dict[tuple[int, int], float] = {}
+    leans: dict[tuple[int, int], float] = {}
     squares = lines**2
     for k in needed.tolist():
-        fit, observed = sampler.fillings[k], ~np.isnan(problem.table.values[:, k])
+        fit, observed = sampler.fillings[k], ~gaps[:, k]
         # The two residuals' correlation is minus the partial one.
         left = fit.residuals[:rows]
         spreads = np.sqrt(inner(1.0 * observed, squares) * (left @ left)) + 1e-12
-        partial = np.zeros(len(laws))
-        np.maximum.at(partial, home, np.abs(lines @ left) / spreads)
+        sizes = np.zeros(len(laws))
+        np.maximum.at(sizes, home, np.abs(lines @ left) / spreads)
+        is_clear = sizes**2 * observed.sum() > penalty(len(laws))
         read = set(sampler.dictionary.columns_of(fit.terms))
         bent = set(sampler.dictionary.columns_of(term for term in fit.terms if not term.is_linear))
-        reach = np.sqrt(regression.worth(k, rows) * (~observed).sum() / observed.sum())
-        is_clear = partial**2 * observed.sum() > penalty(len(laws))
-        for columns, size, clear in zip(features, partial.tolist(), is_clear.tolist(), strict=True):
+        unshielded, effect = _unshielded(nuisances, gaps, k), np.sqrt(regression.worth(k, rows) / observed.sum())
+        for columns, size, clear in zip(features, sizes.tolist(), is_clear.tolist(), strict=True):
             for j in columns.tolist() if k not in columns else []:
-                shift = reach * (1.0 if j in bent else size)
-                if (clear or j in read) and shift > _HARMLESS_SHIFT:
-                    shifts[j, k] = max(shift, shifts.get((j, k), 0))
-    return [(shift, j, k) for (j, k), shift in shifts.items()]
+                lean = effect * max(1.0 if j in bent else size * (clear or j in read), unshielded[j])
+                leans[j, k] = max(lean, leans.get((j, k), 0))
+    roots = np.sqrt(gaps.sum(0))
+    return [(lean * roots[k], j, k, lean) for (j, k), lean in leans.items() if lean * roots[k] > _HARMLESS_SHIFT]
+
+
+def _unshielded(nuisances: Nuisances, gaps: Bools, k: int) -> Floats:
+    """Each column's clear correlation with k, times the share of k's gaps in which a close neighbour is missing too.
+
+    Columns that rise and fall together go missing together, and then those further off stand in.
+    """
+    dictionary, sizes = nuisances.dictionary, np.zeros(gaps.shape[1])
+    if nuisances.sampler.fillings[k].is_selective:
+        own = dictionary.coarse[dictionary.slots_of([k])]
+        np.maximum.at(sizes, dictionary.owner, np.abs(dictionary.coarse @ own.T).max(1) / len(gaps))
+        sizes[k] = 0
+        sizes[sizes**2 * len(gaps) < penalty(len(sizes))] = 0
+        sizes *= gaps[np.ix_(gaps[:, k], np.argsort(-sizes, kind="stable")[:2])].any(1).mean()
+    return sizes
+
+
+def gap_terms(nuisances: Nuisances, slots: Sequence[int]) -> Iterator[tuple[int, Floats]]:
+    """For these slots of the outcome's dictionary, what gaps could pass off as their lines.
+
+    Those are a column's own gaps, which a wrong filling leaves to be explained; and its line where it stands in.
+    """
+    dictionary, sampler, values = nuisances.dictionary, nuisances.sampler, nuisances.problem.table.values
+    first = {int(dictionary.owner[slot]): slot for slot in reversed(slots)}
+    for j, slot in first.items():
+        if j in sampler.fillings:
+            yield slot, 1.0 * np.isnan(values[:, j])
+        for k in sampler.stand_ins.get(j, ()):
+            line, gaps = dictionary.linear[slot], np.isnan(values[:, k])
+            yield slot, gaps * (line - line[gaps].mean())
+
+
+def untestable(nuisances: Nuisances) -> Bools:
+    """For all features: whether other columns' gaps leave it too few rows."""
+    return np.array([nuisances.sampler.holds_every_row(columns) for columns in nuisances.problem.drawn_columns])
 
 
 def informative_gaps(nuisances: Nuisances) -> tuple[tuple[Name, float], ...]:

@@ -91,7 +91,7 @@ def _slopes(nuisances: Nuisances, fits: Fits, variable: Variable, reading: Readi
 
 def _why_blank(nuisances: Nuisances, feature: int, variable: Variable | None) -> str:
     if nuisances.sampler.holds_every_row(nuisances.problem.drawn_columns[feature]):
-        return "every row lacks one of the columns that predict it"
+        return "all or nearly all rows lack one of the columns that predict it"
     if variable is None:
         return "the other columns fix it, in all rows or all but a few"
     return "too little of it is left beside the other columns to tell its slope"

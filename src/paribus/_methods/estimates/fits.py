@@ -105,7 +105,8 @@ class Fits:
 
     def is_plain(self, columns: Ints) -> bool:
         """Whether `shared` serves this feature."""
-        return self.read.isdisjoint(columns.tolist()) and blocks_for(self._nuisances.problem, columns) is None
+        is_whole = self._nuisances.sampler.usable(columns).all()
+        return is_whole and self.read.isdisjoint(columns.tolist()) and blocks_for(self._nuisances.problem, columns) is None
 
     def apart(self, columns: Ints) -> Apart:
         if self.is_plain(columns):
@@ -115,6 +116,7 @@ class Fits:
         blocks = blocks_for(nuisances.problem, columns)
         # Rows that lack the column mix its levels of risk, which flattens a ratio though not a difference.
         rows |= self.outcome.has_identity_link or rows.mean() > 1 - _FEW_GAPS
+        rows &= nuisances.sampler.usable(columns)  # a wrong filling on the others would bend every slope
         if not nuisances.dictionary.shared.columns.isdisjoint(columns.tolist()):  # it must not be adjusted for itself
             design = stacked(design[: len(self.terms)], nuisances.regression.adjustment(self.outcome, columns))
         is_usual = design is self._design and rows.all() and blocks is None

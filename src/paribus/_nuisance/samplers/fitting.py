@@ -8,15 +8,17 @@ from typing import Any, cast
 
 import numpy as np
 
+from paribus._data.limits import MIN_ROWS
 from paribus._data.problem import Problem
 from paribus._errors import listing
 from paribus._nuisance.samplers.builtin import Sketch, finish_laws, sketch_laws
 from paribus._nuisance.samplers.dependent import DependentNeighbourhoods
 from paribus._nuisance.samplers.estimators import Estimators
 from paribus._nuisance.samplers.external import fit_external_block
-from paribus._nuisance.samplers.gaps import Filling, StandIns, filled, fillings, others_held_at_gaps
+from paribus._nuisance.samplers.gaps import Filling, StandIns, filled, fillings, held_on, others_held_at_gaps
 from paribus._nuisance.samplers.neighbours import Neighbourhoods
 from paribus._nuisance.samplers.protocol import ConditionalSampler, Law, Residual
+from paribus._nuisance.samplers.rough import RoughLaw
 from paribus._parallel import Workers
 from paribus._regression.budget import block_size, is_small
 from paribus._regression.dictionary import Dictionary
@@ -32,7 +34,7 @@ class Sampler:
         self._choice = choice if choice is None or is_own else Estimators.of(choice)
         self._problem, self._seeds, self._workers = problem, seeds, workers
         self._fitted: dict[tuple[int, ...], Sketch] = {}
-        self._stand_ins: StandIns = {}
+        self.stand_ins: StandIns = {}
         self.is_external = is_own
         self.name = "built-in" if choice is None else " ".join(repr(choice).split())
 
@@ -55,13 +57,18 @@ class Sampler:
     def holding(self, stand_ins: StandIns) -> "Sampler":
         """A sampler that leaves these columns as they are on the rows where they would stand in for another."""
         other = copy(self)
-        other._stand_ins = stand_ins
+        other.stand_ins = stand_ins
         other._fitted = {key: each for key, each in self._fitted.items() if stand_ins.keys().isdisjoint(key)}
         return other
 
     @property
     def holds_rows(self) -> bool:
-        return bool(self._stand_ins)
+        return bool(self.stand_ins)
+
+    def usable(self, columns: Ints) -> Bools:
+        """The labelled rows on which these columns stand in for no other."""
+        needed = [k for j in columns.tolist() for k in self.stand_ins.get(j, ()) if k not in columns]
+        return np.asarray(~np.isnan(self._problem.table.values[:, needed]).any(1))
 
     @cached_property
     def fillings(self) -> dict[int, Filling]:
@@ -82,7 +89,7 @@ class Sampler:
         if waiting:
             blocks = self._blocks([np.array(key) for key in waiting])
             finished = finish_laws(self._neighbourhoods, blocks, list(waiting.values()), self._workers)
-            self._fitted.update(zip(waiting, (Sketch(each, None) for each in finished), strict=True))
+            self._keep(waiting, (Sketch(each, None) for each in finished))
         return [cast("Law", self._fitted[key].fitted.law) for key in keys]
 
     def rough_laws(self, features: Iterable[Ints]) -> Sequence[Residual]:
@@ -98,7 +105,7 @@ class Sampler:
         return self._fitted[tuple(columns.tolist())].fits is not None
 
     def holds_every_row(self, columns: Ints) -> bool:
-        """Whether these columns have a law that gaps in their neighbours leave no row to redraw."""
+        """Whether these columns have a law that gaps in their neighbours leave too few rows to test."""
         sketch = self._fitted.get(tuple(columns.tolist()))
         return sketch is not None and len(sketch.fitted.law.residuals) > 0 and not sketch.fitted.law.free.any()
 
@@ -109,14 +116,29 @@ class Sampler:
     def _begin(self, features: Iterable[Ints]) -> list[tuple[int, ...]]:
         keys = [tuple(columns.tolist()) for columns in features]
         if new := [key for key in dict.fromkeys(keys) if key not in self._fitted]:
-            self._fitted.update(zip(new, self._fit(self._blocks([np.array(key) for key in new])), strict=True))
+            self._keep(new, self._fit(self._blocks([np.array(key) for key in new])))
         return keys
+
+    def _keep(self, keys: Iterable[tuple[int, ...]], sketches: Iterable[Sketch]) -> None:
+        """A feature that other columns' gaps leave too few rows to test is held on all."""
+        for key, (fitted, fits) in zip(keys, sketches, strict=True):
+            if self.dictionary.has_gaps and self._has_too_few_rows(columns := np.array(key), fitted.law):
+                none = np.zeros(len(self.dictionary.values), dtype=bool)
+                law: Residual = RoughLaw(0 * fitted.law.residuals, none)
+                law = law if fits else held_on(~none, self.dictionary, columns, cast("Law", fitted.law))
+                fitted = fitted._replace(law=law)
+            self._fitted[key] = Sketch(fitted, fits)
+
+    def _has_too_few_rows(self, columns: Ints, law: Residual) -> bool:
+        seen = ~np.isnan(self._problem.table.values[:, columns])
+        left = seen & (self.usable(columns) & law.free[: len(seen)])[:, None]
+        return bool((left.sum(0) < seen.sum(0).clip(max=MIN_ROWS)).any())
 
     @cached_property
     def completed(self) -> Floats:
         """The table with its missing numbers filled; the table itself if there are none."""
         values = self._problem.table.values
-        return filled(values, self.dictionary, self.fillings) if self.fillings else values
+        return filled(values, self.fillings) if self.fillings else values
 
     @property
     def factors(self) -> Floats:
@@ -135,8 +157,8 @@ class Sampler:
         findings = {
             f"These are exact functions of the other columns{also}, in all rows or all but a few, so they cannot "
             "matter given them; test each as a group with the columns that fix it: {}.": determined,
-            "These could not be tested, as every row lacks one of the columns that predict them: {}. Test each as a "
-            "group with the columns that explain(name) gives, or leave out those that have many gaps.": untested,
+            "These could not be tested, as all or nearly all rows lack one of the columns that predict them: {}. Test "
+            "each as a group with the columns that explain(name) gives, or leave out those that have many gaps.": untested,
             "The sampler's residuals still depend on the other columns for these, so they could be found for what "
             "those do: {}. If one is selected, check that it stays so with skewed columns in logarithms, or report it "
             "in a group with the columns that explain(name) gives.": doubtful,
@@ -149,14 +171,14 @@ class Sampler:
 
     def _fit(self, blocks: list[list[Ints]]) -> list[Sketch]:
         if self._choice is None:
-            return sketch_laws(self._neighbourhoods, blocks, self._stand_ins, self._workers)
+            return sketch_laws(self._neighbourhoods, blocks, self.stand_ins, self._workers)
         function = Estimators.fit_block if isinstance(self._choice, Estimators) else fit_external_block
         tasks = [(self._choice, self.dictionary, [columns], self._seeds) for block in blocks for columns in block]
         fitted = [each for (each,) in self._workers.map("Fitting the sampler", function, tasks)]
         if not self.dictionary.has_gaps:
             return [Sketch(each, None) for each in fitted]
         held = others_held_at_gaps(
-            self._neighbourhoods, blocks, self._stand_ins, [cast("Law", each.law) for each in fitted]
+            self._neighbourhoods, blocks, self.stand_ins, [cast("Law", each.law) for each in fitted]
         )
         return [Sketch(each._replace(law=law), None) for each, law in zip(fitted, held, strict=True)]
 

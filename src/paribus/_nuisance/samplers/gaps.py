@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import erfcx, ndtri
+from scipy.stats import rankdata
 
 from paribus._data.limits import MIN_ROWS
 from paribus._nuisance.samplers.donors import DonorLaw
@@ -27,25 +29,28 @@ StandIns = Mapping[int, Sequence[int]]
 
 _MISSING_TOGETHER = 0.75  # of a column's gaps; another that is missing in so many cannot help to fill them
 _NEIGHBOURLY = 0.3  # a column less correlated stands in for under a tenth of the missing one's effect
+_ABRUPT = 0.4  # of the quartiles' distance; a normal column's last tenth spans about 1, and about 0.2 at a limit
+_APART = 1.2  # in standard deviations; a limit puts the gaps at least 1.6 from the observed cells, on average
+_CLEAR = 3.0  # a z-score that gaps at random hardly ever reach
 
 
 class Filling(NamedTuple):
     """The regression of a numeric column on those that are at hand where it is missing."""
 
-    slot: int
-    means: Floats
-    """At its gaps."""
+    values: Floats
+    """For its gaps, in its own units."""
     residuals: Floats
     terms: tuple[Term, ...]
+    is_selective: bool
+    """Whether its gaps lie among its low or its high values."""
 
 
-def filled(values: Floats, dictionary: Dictionary, by_column: Mapping[int, Filling]) -> Floats:
+def filled(values: Floats, by_column: Mapping[int, Filling]) -> Floats:
     """A copy of the sampler's first rows, with the gaps of these columns filled."""
     values = values.copy(order="K")
-    for j, (slot, means, *_) in by_column.items():
-        column = values[:, j]
-        gaps = np.isnan(column)
-        column[gaps] = dictionary.restore(slot)(means[: gaps.sum()]).clip(np.nanmin(column), np.nanmax(column))
+    for j, filling in by_column.items():
+        gaps = np.isnan(values[:, j])
+        values[gaps, j] = filling.values[: gaps.sum()]
     return values
 
 
@@ -62,10 +67,65 @@ def fillings(neighbourhoods: Neighbourhoods, columns: Ints) -> list[Filling]:
         for banned, each in zip(absent, by_kind, strict=True)
         for fit in each
     }
-    return [
-        Filling(slot, fits[slot].mean[gaps > 0].astype(float), fits[slot].residuals, fits[slot].terms)
-        for slot, gaps in zip(slots.tolist(), own.T, strict=True)
-    ]
+    return [_filling(dictionary, fits[slot], gaps > 0) for slot, gaps in zip(slots.tolist(), own.T, strict=True)]
+
+
+def _filling(dictionary: Dictionary, fit: SlotFit, gaps: Bools) -> Filling:
+    """The mean given the other columns; past the last observed value, if the gaps lie beyond a detection limit."""
+    j, means = dictionary.owner[fit.slot], dictionary.restore(fit.slot)(fit.mean.astype(float))
+    seen, values, hints, likeness = dictionary.values[~gaps, j], means[gaps], np.zeros(len(gaps)), 0.0
+    if (fit.terms or fit.ridge is not None or fit.factors is not None) and np.ptp(means[~gaps]):
+        hints = ndtri((rankdata(means) - 0.5) / len(gaps))  # or a few outliers would decide
+        likeness = max(np.corrcoef(hints[~gaps], rankdata(seen))[0, 1], 0)
+    apart, chance = hints[gaps].mean() - hints[~gaps].mean(), _CLEAR * np.sqrt(1 / len(values) + 1 / len(seen))
+    is_selective, is_measured = bool(abs(apart) > chance), not dictionary.is_discrete(j)
+    if is_measured and (side := _limited_side(seen, apart, likeness, chance)):
+        # Close neighbours know of a longer tail than the normal one.
+        values, is_selective = side * np.maximum(side * values, side * _lost_tail(seen, side, hints, gaps)), True
+    elif not (is_selective and is_measured):
+        values = values.clip(seen.min(), seen.max())
+    return Filling(values, fit.residuals, fit.terms, is_selective)
+
+
+def _limited_side(seen: Floats, apart: float, likeness: float, chance: float) -> int:
+    """-1 for a lower detection limit, 1 for an upper one, and 0 for none.
+
+    The values must stop abruptly there. The other columns, whose prediction has this `likeness` to the column, put the
+    gaps `apart` from the rest, give or take `chance`. They must either bear the limit out or not speak against it.
+    """
+    spans = _end_spans(seen)
+    for side in (abrupt := [side for side, span in spans.items() if span < _ABRUPT]):
+        # A scale can have two ends of its own, or a heap at one. Amounts crowd towards 0, but not their logarithms.
+        is_natural = len(abrupt) > 1 or not spans[side]
+        if side < 0 <= seen.min():
+            is_natural = is_natural or not seen.min() or _end_spans(np.log(seen))[side] >= _ABRUPT
+        if side * apart > _APART * likeness + (chance if is_natural else -chance):
+            return side
+    return 0
+
+
+def _end_spans(values: Floats) -> dict[int, float]:
+    """How far the lowest and the highest tenth reach, over the distance between the quartiles."""
+    least, low, first, third, high, most = np.quantile(values, [0, 0.1, 0.25, 0.75, 0.9, 1]).tolist()
+    return {-1: (low - least) / (third - first + 1e-300), 1: (most - high) / (third - first + 1e-300)}
+
+
+def _lost_tail(seen: Floats, side: int, hints: Floats, gaps: Bools) -> Floats:
+    """Tobin's mean beyond the limit, on normal scores. `hints` are those of the other columns' prediction.
+
+    Beyond the limit the column is taken to be normal or log-normal, whichever it is more like.
+    """
+    scores = np.empty(len(gaps))  # turned so that the gaps are at the low end
+    scores[~gaps] = kept = ndtri((gaps.sum() + rankdata(-side * seen) - 0.5) / len(gaps))
+    scores[gaps] = -kept.sum() / gaps.sum()
+    slope = np.clip(-side * hints @ scores / (scores @ scores), 0, 0.99)
+    centres, spread, limit = -side * slope * hints[gaps], np.sqrt(1 - slope**2), ndtri(gaps.mean())
+    lost = centres - spread * np.sqrt(2 / np.pi) / erfcx((centres - limit) / spread / np.sqrt(2))
+    is_log = seen.min() > 0 and np.corrcoef(kept, np.log(seen))[0, 1] ** 2 > np.corrcoef(kept, seen)[0, 1] ** 2
+    seen, near = np.log(seen) if is_log else seen, kept <= np.quantile(kept, 0.5, method="higher")
+    edge = seen[kept.argmin()]
+    values = edge + (lost - limit) * (seen[near] - edge).sum() / (kept[near] - limit).sum()
+    return np.asarray(np.exp(values) if is_log else values)
 
 
 def fit_on_usable_rows(
@@ -100,8 +160,9 @@ def held_rows(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit]) ->
     # A label explains about the sum of what its levels do.
     explained = np.bincount(dictionary.owner[slots], (correlation**2).max(1))
     neighbours = np.flatnonzero(explained > _NEIGHBOURLY**2)
-    if all(fit.ridge is None and fit.factors is None for fit in fits):  # those would read every column
-        neighbours = np.intersect1d(neighbours, dictionary.columns_of(terms)).astype(int)
+    # A dense fit reads every column a little. A number then counts only if it matters, which is not known of a label.
+    is_dense = any(fit.ridge is not None or fit.factors is not None for fit in fits)
+    neighbours = neighbours[np.isin(neighbours, dictionary.columns_of(terms)) | (is_dense & dictionary.categorical[neighbours])]
     needed = [*neighbours, *dictionary.columns_of(term for term in terms if not term.is_linear)]
     held = np.isnan(dictionary.values[:, needed]).sum(1) > 0
     return held if (held := held if fits[0].usable is None else held | ~fits[0].usable).any() else None
@@ -109,8 +170,10 @@ def held_rows(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit]) ->
 
 def held_at_gaps(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit], law: Law) -> Law:
     """The law, with the feature held at its own value on its `held_rows`."""
-    if (held := held_rows(dictionary, columns, fits)) is None:
-        return law
+    return law if (held := held_rows(dictionary, columns, fits)) is None else held_on(held, dictionary, columns, law)
+
+
+def held_on(held: Bools, dictionary: Dictionary, columns: Ints, law: Law) -> Law:
     residuals, free = law.residuals * ~held, law.free & ~held
     law = replace(law, residuals=residuals) if isinstance(law, DonorLaw) else law  # so that only one copy is kept
     own = dictionary.values[:, columns if len(columns) > 1 else slice(columns[0], columns[0] + 1)]
