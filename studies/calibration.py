@@ -3,6 +3,7 @@
 from studies import (
     coverage_cells,
     effect_cells,
+    gap_cells,
     importance_cells,
     knockoff_cells,
     model_cells,
@@ -23,6 +24,7 @@ CELLS = [
     *tail_cells.CELLS,
     *tall_cells.CELLS,
     *untidy_cells.CELLS,
+    *gap_cells.CELLS,
     *outcome_cells.CELLS,
     *effect_cells.CELLS,
     *importance_cells.CELLS,

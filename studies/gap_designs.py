@@ -55,4 +55,39 @@ def by_neighbour(rng: Rng, rows: int = 1500) -> Simulation:
     return Simulation(X, y, support)
 
 
+def one_factor(rng: Rng, rows: int = 2000) -> Simulation:
+    """Every column follows one factor closely, and lacks three cells in ten."""
+    X, support = 0.8 * rng.standard_normal((rows, 1)) + 0.6 * rng.standard_normal((rows, 20)), np.array([2, 11, 17])
+    y = rng.normal(X[:, support].sum(1))
+    X[rng.random(X.shape) < 0.3] = np.nan
+    return Simulation(X, y, support)
+
+
+def censored(rng: Rng, X: np.ndarray, columns: np.ndarray, blur: float = 0) -> np.ndarray:
+    """Each of these columns loses its lowest 10% to 60%, judged with noise of this size."""
+    X = X.copy()
+    for j in columns:
+        sizes = X[:, j] + blur * X[:, j].std() * rng.standard_normal(len(X))
+        X[sizes < np.quantile(sizes, rng.uniform(0.1, 0.6)), j] = np.nan
+    return X
+
+
+def below_limits(rng: Rng, rows: int = 1000, blur: float = 0) -> Simulation:
+    """Every column has a detection limit, so neighbours go missing together."""
+    X, support = chain(rng, rows, 16, 0.8), np.arange(1, 16, 4)
+    return Simulation(censored(rng, X, np.arange(16), blur), rng.normal(X[:, support] @ [1, -1, 1, 1]), support)
+
+
+def below_blurred_limits(rng: Rng) -> Simulation:
+    """A low value is only likelier to be missing, as in mass spectrometry."""
+    return below_limits(rng, blur=0.5)
+
+
+def above_limits(rng: Rng) -> Simulation:
+    """The columns that bear on a yes-or-no outcome are log-normal amounts, of which the highest cannot be read."""
+    X, support = chain(rng, 2000, 16, 0.85), np.arange(1, 16, 4)
+    y = (rng.random(2000) < expit(X[:, support] @ [1.5, -1.5, 1.5, -1.5])).astype(int)
+    return Simulation(np.exp(-censored(rng, X, support)), y, support)
+
+
 DESIGNS = (at_random, in_blocks, in_cases, whole_assay, by_outcome, by_neighbour)

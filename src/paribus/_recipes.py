@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
+from paribus._data.splits import is_prefit
 from paribus._families.losses import LossChoice
 from paribus._families.scorers import loss_for
 from paribus._inference.combination import combine
@@ -23,6 +25,7 @@ from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.sage import ORDERS, sage
+from paribus._methods.seen_rows import knows_most
 from paribus._methods.sets import candidate_sets
 from paribus._methods.stand_ins import hidden_variables
 from paribus._methods.testing import could_be_selected, pvalues
@@ -113,7 +116,7 @@ def of_the_model(
     nuisances = with_disjoint_groups(nuisances) if method == "sage" else nuisances
     blocked, _ = nuisances.in_blocks(), _is_quadratic(nuisances, loss)  # a wrong loss is refused before the fits
     draws_a_row = {"loco": 0, "sage": _SELECT_DRAWS + 2 * (draws or ORDERS)}.get(method, draws or _FORMULA_DRAWS)
-    fit = blocked.cross_fit(blocked.splits(cv), draws_a_row).scored_by(blocked.outcome, loss)
+    fit = blocked.cross_fit(blocked.splits(cv), draws_a_row, method == "pfi").scored_by(blocked.outcome, loss)
     if method == "sage":
         fit = replace(fit, draws=_SELECT_DRAWS)
         found = permutation_importance(blocked, fit.scored_by(blocked.outcome, "auto"), "robust-cpi")
@@ -124,9 +127,12 @@ def of_the_model(
     if method == "sage":
         evidence.append(shared := _shared(blocked, fit, draws))
         sizes = shared.values
-    if nuisances.problem.is_series and method != "pfi":
+    # The regression cannot know the noise of rows that the model has seen.
+    is_suspect = is_prefit(cv) and knows_most(-ndtri(pvalue[nuisances.read_by(fit)[0]].clip(1e-9, 1 - 1e-9)))
+    if (nuisances.problem.is_series or is_suspect) and method != "pfi":
         estimates = estimate_features(nuisances, nuisances.problem.tested_columns[0])
         pvalue = np.maximum(pvalue, nuisances.spread(estimates.features, combine(estimates.pvalues()), 1))
+        evidence.append(Evidence(None, settings=estimates.limit))
     notes = _hidden(nuisances, pvalue) if hints and method not in ("pfi", "sage") else []
     assumptions = _ASSUMPTIONS.get(method, _SAMPLER_ASSUMPTION)
     run = record(blocked, "importance", method, assumptions, fit, evidence, notes, None, could_be_selected(pvalue))

@@ -19,7 +19,7 @@ from paribus._inference.intervals import Sizes, least_index
 from paribus._inference.means import degrees_of_freedom, mean, std_error, upper_tail
 from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
-from paribus._methods.gaps import informative_gaps, untestable
+from paribus._methods.gaps import informative_gaps, testable
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.seen_rows import seen_rows
 from paribus._methods.sets import SetEvidence
@@ -100,7 +100,7 @@ def record(
     return Run(
         features.names,
         tuple(tuple(problem.table.names[j] for j in columns) for columns in features.columns),
-        features.tested & ~untestable(nuisances) if settings["sampler"] is not None else features.tested,
+        testable(nuisances) if settings["sampler"] is not None else features.tested,
         features.similarity,
         tuple(dict.fromkeys([*said, *nuisances.outcome.notes, *problem.notes])),
         nuisances.seeds.seed,
@@ -173,7 +173,11 @@ def importance_data(
     estimate, std_error, root_error, offset = sizes.at_resolution(resolution, run.tested)
     is_open = nuisances.problem.features.tested & ~run.tested  # nothing is claimed of what could not be tested
     candidates = sets and SetCandidates(
-        tuple(sets.members), np.where([is_open[list(each)].any() for each in sets.members], 1, sets.doubt), sets.sizes.estimate, *sets.sizes.interval(freedom, 0.95), sets.plausibility
+        tuple(sets.members),
+        np.where([is_open[list(each)].any() for each in sets.members], 1, sets.doubt),
+        sets.sizes.estimate,
+        *sets.sizes.interval(freedom, 0.95),
+        sets.plausibility,
     )
     return ImportanceData(
         run, estimate, std_error, pvalue, is_sobol, whole, freedom, root_error, offset, noise, candidates

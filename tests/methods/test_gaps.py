@@ -8,6 +8,8 @@ import paribus
 from paribus._methods.noise import Noise
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.rough import RoughLaw
+from paribus.datasets._simulation import chain
+from studies import gap_cells
 from studies import gap_designs as designs
 
 rng = np.random.default_rng
@@ -47,11 +49,56 @@ def test_a_column_is_filled_from_those_that_are_at_hand_where_it_is_missing():
     assert np.polyfit(filled, X[:1000, 2], 1)[0] == pytest.approx(1, abs=0.15)
 
 
-def test_a_stand_in_that_is_hardly_ever_observed_with_its_column_voids_the_promise():
+def _seldom_together():
     true, noise, other, error = rng(0).standard_normal((4, 2000))
     X = np.column_stack([np.where(np.arange(2000) % 15, np.nan, true), true + 0.3 * noise, other])
-    guarantee = paribus.select(X, true + 0.2 * error, rng=0).guarantee
-    assert guarantee.startswith("The error rate is not promised, because 1 may only stand in")
+    return X, true + 0.2 * error
+
+
+def test_a_stand_in_is_tested_on_the_few_rows_that_also_have_its_column():
+    result = paribus.select(*_seldom_together(), rng=0)
+    assert result.sets == [(0,)]
+    assert result.pvalue[1] < 1
+    assert "not promised" not in result.guarantee
+
+
+def test_a_stand_in_that_is_hardly_ever_observed_with_its_column_is_not_testable():
+    X, y = _seldom_together()
+    X[150::15, 1] = np.nan
+    result = paribus.select(X, y, fdr=0.5, rng=0)
+    assert not any(1 in each for each in result.sets)
+    assert "1" in result.explain(0).split("because")[1]
+    assert "was not tested, because all or nearly all rows lack" in result.explain(1)
+    assert " untested" in repr(result)
+    with pytest.raises(paribus.InputError, match=r"No variable can be tested.*Test them as a group"):
+        paribus.select(X[:, :2], y, rng=0)
+
+
+@pytest.mark.parametrize(("side", "scale"), [(-1, np.positive), (1, np.positive), (-1, np.exp)])
+def test_gaps_beyond_a_detection_limit_are_filled_there(side, scale):
+    X = chain(rng(0), 600, 3, 0.7)
+    lost = side * X[:, 1] > 0.3
+    gappy = np.where(lost[:, None] & [False, True, False], np.nan, scale(X))
+    filled = Nuisances.of(gappy, X[:, 0], rng=0).sampler.completed[lost, 1]
+    assert (side * filled > side * scale(0.25 * side)).all()
+    assert filled.mean() == pytest.approx(scale(X[lost, 1]).mean(), rel=0.2)
+
+
+def test_gaps_at_random_in_an_amount_or_a_count_are_not_taken_for_a_limit():
+    X = np.column_stack([rng(0).lognormal(size=600), 1 + rng(1).geometric(0.2, 600), rng(2).uniform(20, 80, 600)])
+    gappy = np.where(rng(3).random(X.shape) < 0.3, np.nan, X)
+    filled = Nuisances.of(gappy, rng(4).normal(size=600), rng=0).sampler.completed
+    np.testing.assert_allclose(filled.mean(0), X.mean(0), rtol=0.1)
+
+
+def test_neighbours_do_not_stand_in_below_a_detection_limit():
+    data = designs.below_limits(rng(0), 600)
+    result = paribus.select(data.X, data.y, fdr=0.02, rng=0)
+    assert sorted(result.sets) == [(j,) for j in data.support]
+
+
+def test_a_fitted_model_s_own_importance_does_not_find_stand_ins():
+    assert gap_cells.own_importance(gap_cells.imputing, designs.one_factor, 0)["fdr"] <= 0.25
 
 
 def _with_neighbours_for_each_half(seed):

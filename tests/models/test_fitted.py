@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import paribus
+from studies.gap_cells import partly_seen
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((600, 4))
@@ -102,3 +103,9 @@ def test_so_are_rows_that_are_mostly_seen_and_those_of_a_model_that_cannot_be_re
     forest = RandomForestRegressor(30, random_state=0).fit(X[100:], Y[100:])
     assert "fitted on these rows" in prefit(forest, Y, slice(None)).notes[0]
     assert "If it was fitted on them" in prefit(SimpleNamespace(predict=forest.predict), Y, OLD).notes[0]
+
+
+def test_a_model_that_has_seen_a_few_of_the_rows_does_not_find_noise():
+    found = partly_seen("importance", 0, rows=300)
+    assert found["power"] == 1
+    assert found["fdr"] <= 0.25

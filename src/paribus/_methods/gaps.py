@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from paribus._data.limits import MIN_ROWS
-from paribus._errors import listing
+from paribus._errors import InputError, listing
 from paribus._methods.estimates.fits import Fits, Terms
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.budget import blocks
@@ -34,11 +35,11 @@ def allow_for_gaps(nuisances: Nuisances) -> Nuisances:
         is_cheap = rows.sum() - lost >= max(MIN_ROWS, _FEWEST_LEFT * (~gaps[:, j]).sum())
         if is_cheap or lean * lost > _HARMLESS_SHIFT * np.sqrt(rows.sum()):
             stand_ins[j].append(k)
-    if stand_ins:
-        names, absent = problem.table.names, sorted({k for each in stand_ins.values() for k in each})
+    if held := {j: each for j, each in stand_ins.items() if (~gaps[:, [j, *each]].any(1)).sum() >= MIN_ROWS}:
+        names, absent = problem.table.names, sorted({k for each in held.values() for k in each})
         note = (
             f"Other columns stand in for {listing((names[k] for k in absent), 8)} on the rows with gaps there. So "
-            f"these were tested only on the other rows: {listing((names[j] for j in sorted(stand_ins)), 8)}. "
+            f"these were tested only on the other rows: {listing((names[j] for j in sorted(held)), 8)}. "
             "Recovering the missing values would give those tests more rows."
         )
         problem = replace(problem, notes=(*problem.notes, note))
@@ -52,29 +53,36 @@ def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, i
     """
     problem, regression, sampler = nuisances.problem, nuisances.regression, nuisances.sampler
     dictionary, rows = nuisances.dictionary, len(problem.table.values)
-    if not (needed := np.intersect1d(gappy, dictionary.columns_of(regression.terms)).astype(int)).size:
+    # A column that is filled from one in the regression may be the real one, and have lost its place to that.
+    chosen = set(dictionary.columns_of(regression.terms))
+    reads = {k: set(sampler.dictionary.columns_of(sampler.fillings[k].terms)) for k in gappy.tolist()}
+    if not (needed := [k for k, read in reads.items() if k in chosen or read & chosen]):
         return []
     features, gaps = problem.tested_columns[1], np.isnan(problem.table.values)
     laws = sampler.rough_laws(features)
     lines = np.concatenate([law.residuals[:, :rows] for law in laws])
     home = np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws])
     leans: dict[tuple[int, int], float] = {}
-    squares = lines**2
-    for k in needed.tolist():
+    squares, free = lines**2, np.array([law.free[:rows] for law in laws], dtype=np.float32)
+    seen = np.array([~gaps[:, columns].all(1) for columns in features], dtype=np.float32)
+    for k in needed:
         fit, observed = sampler.fillings[k], ~gaps[:, k]
         # The two residuals' correlation is minus the partial one.
         left = fit.residuals[:rows]
-        spreads = np.sqrt(inner(1.0 * observed, squares) * (left @ left)) + 1e-12
+        spreads = np.sqrt(inner(1.0 * observed, squares) * inner(left**2, free)[home]) + 1e-12
         sizes = np.zeros(len(laws))
         np.maximum.at(sizes, home, np.abs(lines @ left) / spreads)
-        is_clear = sizes**2 * observed.sum() > penalty(len(laws))
-        read = set(sampler.dictionary.columns_of(fit.terms))
+        is_clear = sizes**2 * inner(1.0 * observed, free) > penalty(len(laws))
+        is_unknown = inner(1.0 * observed, seen) < MIN_ROWS  # hardly ever observed with k, and so perhaps its copy
+        sizes[is_unknown], is_clear[is_unknown] = 1, True
         bent = set(sampler.dictionary.columns_of(term for term in fit.terms if not term.is_linear))
-        unshielded, effect = _unshielded(nuisances, gaps, k), np.sqrt(regression.worth(k, rows) / observed.sum())
+        worth = regression.worth(k, rows) if k in chosen else penalty()  # so much could pass unseen
+        unshielded, effect = _unshielded(nuisances, gaps, k), np.sqrt(worth / observed.sum())
         for columns, size, clear in zip(features, sizes.tolist(), is_clear.tolist(), strict=True):
             for j in columns.tolist() if k not in columns else []:
-                lean = effect * max(1.0 if j in bent else size * (clear or j in read), unshielded[j])
-                leans[j, k] = max(lean, leans.get((j, k), 0))
+                if k in chosen or j in chosen & reads[k]:
+                    lean = effect * max(1.0 if j in bent else size * (clear or j in reads[k]), unshielded[j])
+                    leans[j, k] = max(lean, leans.get((j, k), 0))
     roots = np.sqrt(gaps.sum(0))
     return [(lean * roots[k], j, k, lean) for (j, k), lean in leans.items() if lean * roots[k] > _HARMLESS_SHIFT]
 
@@ -109,9 +117,17 @@ def gap_terms(nuisances: Nuisances, slots: Sequence[int]) -> Iterator[tuple[int,
             yield slot, gaps * (line - line[gaps].mean())
 
 
-def untestable(nuisances: Nuisances) -> Bools:
-    """For all features: whether other columns' gaps leave it too few rows."""
-    return np.array([nuisances.sampler.holds_every_row(columns) for columns in nuisances.problem.drawn_columns])
+def testable(nuisances: Nuisances) -> Bools:
+    """For all features: whether it is to be tested, and other columns' gaps leave it enough rows."""
+    features, sampler = nuisances.problem.features, nuisances.sampler
+    is_left = features.tested & [not sampler.holds_every_row(each) for each in nuisances.problem.drawn_columns]
+    if not is_left.any():
+        raise InputError(
+            f"No variable can be tested, as hardly any row has it together with the columns that it could stand in "
+            f"for: {listing(compress(features.names, features.tested), 8)}. Test them as a group, or leave out the "
+            "columns that have many gaps."
+        )
+    return np.asarray(is_left)
 
 
 def informative_gaps(nuisances: Nuisances) -> tuple[tuple[Name, float], ...]:

@@ -8,7 +8,7 @@ from paribus._data.splits import cuts_units, is_prefit
 from paribus._errors import InputError
 from paribus._methods.evidence import Evidence
 from paribus._methods.nuisances import Nuisances
-from paribus._methods.seen_rows import seen_rows
+from paribus._methods.seen_rows import knows_most, seen_rows
 from paribus._nuisance.models.blend import Mixture, blended
 from paribus._nuisance.models.crossfit import CrossFit
 from paribus._nuisance.models.held_out import shuffled_effects
@@ -19,10 +19,6 @@ _FOLDS = 5  # for the built-in model, beside one that came fitted; and where the
 _LEAD = 2.0  # a z-score from one shuffle; one that the test could select is expected above 3
 _SEEN = "The given model may have been fitted on these rows, and would then find noise important, so {}."
 _REFITTED, _SET_ASIDE = _SEEN.format("a copy was refitted on each fold"), _SEEN.format("it was not used")
-_UNCHECKED = (
-    "The given model knows more than the built-in one of most variables, as it would if it had been fitted on these "
-    "rows. If it was, the p-values are void; pass rows that it has not seen."
-)
 
 
 class Models(NamedTuple):
@@ -53,15 +49,15 @@ def fit_models(nuisances: Nuisances, cv: Any, draws: int) -> Models:
     if nuisances.model is None:
         return Models(nuisances.builtin_fit(splits, draws))
     # A model that fails does so before the wait for ours.
-    theirs = nuisances.given_fit(nuisances.splits(cv) if is_prefit(cv) else splits, draws, fills_gaps=True)
-    models, knows_most = _compared(nuisances, nuisances.builtin_fit(splits, draws), theirs)
-    if not is_prefit(cv) or not (any(seen := seen_rows(nuisances, theirs)) or knows_most):
+    theirs = nuisances.given_fit(nuisances.splits(cv) if is_prefit(cv) else splits, draws)
+    models, is_suspect = _compared(nuisances, nuisances.builtin_fit(splits, draws), theirs)
+    if not is_prefit(cv) or not (any(seen := seen_rows(nuisances, theirs)) or models.mixture):
         return models
-    # A model that has seen the rows knows their noise through every column. A copy that is held out cannot.
+    # A model that has seen some rows knows their noise through every column, and need not show it. A copy cannot.
     try:
         refitted = nuisances.amended(model=nuisances.seeds.clone(nuisances.model, "copy")).given_fit(splits, draws)
     except (InputError, TypeError):
-        return Models(models.builtin, notes=(_SET_ASIDE,)) if seen[0] else models._replace(notes=(_UNCHECKED,))
+        return Models(models.builtin, notes=(_SET_ASIDE,)) if seen[0] or is_suspect else models
     return _compared(nuisances, models.builtin, refitted)[0]._replace(notes=(_REFITTED,))
 
 
@@ -76,9 +72,7 @@ def _compared(nuisances: Nuisances, builtin: CrossFit, theirs: CrossFit) -> tupl
     if (mixture := Mixture.of(nuisances.outcome, builtin, given)) is None:
         return Models(builtin, given), False
     read, z = _shuffle_scores(nuisances, given, builtin)
-    # The median of so many z-scores has a standard error of √(π/2) over their root.
-    knows_most = len(z) > 0 and np.median(z) > _LEAD * np.sqrt(np.pi / 2 / len(z))
-    return Models(builtin, given, mixture, read[z > _LEAD]), bool(knows_most)
+    return Models(builtin, given, mixture, read[z > _LEAD]), knows_most(z)
 
 
 def _shuffle_scores(nuisances: Nuisances, given: CrossFit, builtin: CrossFit) -> tuple[Ints, Floats]:

@@ -121,19 +121,19 @@ class Nuisances:
     def splits(self, cv: Any, repeat: int = 0) -> list[Split]:
         return draw_splits(cv, self.problem, self.family.strata, self.seeds, repeat)
 
-    def cross_fit(self, splits: Sequence[Split], draws: int) -> CrossFit:
+    def cross_fit(self, splits: Sequence[Split], draws: int, keeps_gaps: bool = False) -> CrossFit:
         """The user's model, or else ours, fitted on each split, to have each variable redrawn `draws` times."""
         if self.model is None:
             return self._fitted(BuiltinLearner(self.dictionary, self.outcome, self.seeds), splits, draws)
-        return self.given_fit(splits, draws)
+        return self.given_fit(splits, draws, keeps_gaps)
 
     def builtin_fit(self, splits: Sequence[Split], draws: int) -> CrossFit:
         """Its folds look for products of waves only if all rows together show one."""
         learner = BuiltinLearner(self.dictionary, self.outcome, self.seeds, bool(self.regression.products))
         return self._fitted(learner, splits, draws)
 
-    def given_fit(self, splits: Sequence[Split], draws: int, fills_gaps: bool = False) -> CrossFit:
-        """On the user's order of columns. A model that came fitted gets the gaps, unless this `fills_gaps`."""
+    def given_fit(self, splits: Sequence[Split], draws: int, keeps_gaps: bool = False) -> CrossFit:
+        """On the user's order of columns. A model that came fitted gets the gaps, if this `keeps_gaps`."""
         problem, completed, is_fitted = self.problem, None, not len(splits[0].train)
         if problem.given is not None or problem.forms:
             arrangement = Arrangement.of(problem)
@@ -144,7 +144,7 @@ class Nuisances:
             completed = self.sampler.completed
         seeds = replace(self.seeds, is_fixed=False)
         learner = UserLearner(
-            self.model, problem, self.outcome, completed, seeds, is_fitted, is_fitted and not fills_gaps
+            self.model, problem, self.outcome, None if is_fitted and keeps_gaps else completed, seeds, is_fitted
         )
         return self._fitted(learner, splits, draws)
 

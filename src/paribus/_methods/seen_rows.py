@@ -12,6 +12,7 @@ from paribus._types import Floats
 
 _EXACT = 1e-3  # a z-score; the mean error on new rows is so small once in a thousand times
 _SUSPECT, _UNHEARD_OF = 0.9, 0.4  # of the loss of our own regression, on the rows that it was fitted to
+_CLEAR = 1.5  # a z-score, and a low one: a false alarm only costs what this model alone could have found
 _MOST_ROWS = 2000  # bounds the work of the refit
 _FLOOR = 0.02  # of the mean loss, so that the logarithm does not follow the best predicted rows
 
@@ -42,6 +43,12 @@ def seen_rows(nuisances: Nuisances, fit: CrossFit) -> tuple[list[str], list[str]
     if (is_seen := _is_like_a_refit(nuisances, fit, fit.learner, losses)) is None:
         return [], [_PERHAPS_SEEN] * bool(ratio < _UNHEARD_OF)
     return [_SEEN] * is_seen, []
+
+
+def knows_most(z: Floats) -> bool:
+    """From z-scores for what a model knows of each feature that it reads. The rows' noise shows through all columns."""
+    # The median of so many z-scores has a standard error of √(π/2) over their root.
+    return len(z) > 0 and bool(np.median(z) > _CLEAR * np.sqrt(np.pi / 2 / len(z)))
 
 
 def _is_like_a_refit(nuisances: Nuisances, fit: CrossFit, learner: UserLearner, losses: Floats) -> bool | None:

@@ -17,6 +17,7 @@ from paribus._types import Name
 _UNRELATED = 0.05  # of a variable's variance; a sampler predicts about as much of any column by chance
 _ALL_BUT_FIXED = 0.99  # it would need a hundred times the rows, and its interval says nothing
 _SMALL_SHARE = 0.03  # of the outcome's variation; a small difference across the interquartile range explains 2%
+_ROUGH = "In a wide table a p-value this large comes from a quicker fit, on which no error rate selects."
 
 
 def position_of(result: Result, name: Name) -> int:
@@ -39,20 +40,31 @@ def explain(selection: SelectionData, name: Name) -> str:
     is_member = str(run.names[k]).casefold() != str(name).casefold() and len(run.measurements(k)) > 1
     parts = [f"{printable(name)} was tested in a group." * is_member, sentences.of_forms(selection, k)]
     label, table = findings.in_words(selection, k, 80), selection._effects
+    account = None if table is None else table.accounts.get(k)
     if not run.tested[k]:
-        reasons = [printable(note) for note in run.notes if repr(run.names[k]) in note][-1:]
-        reasons = sentences.of_blanks(selection, [k]) or reasons
-        return " ".join([f"{label} was not tested, so nothing is ruled out.", *reasons, *_sets(selection, k)])
+        return " ".join([*_untested(selection, k, label, account), *_sets(selection, k)])
     parts.append(_verdict(selection, k, label))
     if not selection.mask[k] and (blank := findings.blank(selection, k)):
         parts.append(f"It has no slope, because {blank}.")
-    account = None if table is None else table.accounts.get(k)
     if account is not None:
         parts += [_on_its_own(selection, account), _stand_ins(account)]
     parts += [*_sets(selection, k), *_ruled_out(selection, k, account), sentences.lacks(selection)]
     if table is not None and account is None:
         parts.append("The given model does not use it, which says little about the data; try the built-in model.")
     return " ".join(filter(None, parts))
+
+
+def _untested(selection: SelectionData, k: int, label: str, account: Account | None) -> list[str]:
+    run = selection._run
+    if account is None or not account.blank:
+        notes = [printable(note) for note in run.notes if repr(run.names[k]) in note]
+        reasons = [note for note in notes if "not be tested" in note] or notes
+        return [f"{label} was not tested, so nothing is ruled out.", *reasons[-1:]]
+    return [
+        f"{label} was not tested, because {printable(account.blank)}. So nothing is ruled out.",
+        *[f"{_predicted(account)}."] * bool(account.stand_ins),
+        "Test it in a group with those columns, or leave out those that have many gaps.",
+    ]
 
 
 def _verdict(selection: SelectionData, k: int, label: str) -> str:
@@ -64,7 +76,9 @@ def _verdict(selection: SelectionData, k: int, label: str) -> str:
         return f"{label} was selected{evidence}. " + sentences.finding(selection, k) * (selection._effects is not None)
     if np.isnan(qvalue) and selection._rule.rate != "fdp":
         return f"{label} matters{evidence}, but a smaller part of it was selected in its place."
-    return f"{label} was not selected{evidence}."
+    source, rule = selection._evidence, selection._rule
+    is_rough = isinstance(source, ImportanceData) and source.pvalue[k] <= rule.level < source._selectable[k]
+    return f"{label} was not selected{evidence}." + f" {_ROUGH}" * bool(is_rough)
 
 
 def _on_its_own(selection: SelectionData, account: Account) -> str:
@@ -84,11 +98,13 @@ def _on_its_own(selection: SelectionData, account: Account) -> str:
 def _stand_ins(account: Account) -> str:
     if account.explained < _UNRELATED:
         return "No other column stands in for it."
+    return f"{_predicted(account)}, and only the rest is tested."
+
+
+def _predicted(account: Account) -> str:
     names = ", ".join(map(findings.column, account.stand_ins))
     who = f"chiefly {names}" if names else "many of them together"
-    return (
-        f"The other columns predict {percent(account.explained)} of its variance ({who}), and only the rest is tested."
-    )
+    return f"The other columns predict {percent(account.explained)} of its variance ({who})"
 
 
 def _sets(selection: SelectionData, k: int) -> list[str]:
@@ -118,10 +134,10 @@ def _closest_set(selection: SelectionData, k: int) -> list[str]:
 
 def _ruled_out(selection: SelectionData, k: int, account: Account | None) -> list[str]:
     evidence, table, parts, share = selection._evidence, selection._effects, [], 0.0
-    if isinstance(evidence, ImportanceData) and evidence.is_sobol:
-        least, share = (float(end[k]) / evidence._outcome_loss for end in evidence.confidence_interval())
+    if isinstance(evidence, ImportanceData) and evidence.is_sobol and evidence._has_shares:
+        least, share = evidence._as_share([end[k] for end in evidence.confidence_interval()]).tolist()
         between = f"{percent(max(least, 0))} to" if selection.mask[k] else "at most"
-        parts.append(f"Beyond the other columns, it explains {between} {percent(min(share, 1))} of the variation.")
+        parts.append(f"Beyond the other columns, it explains {between} {percent(share)} of the variation.")
     if selection.mask[k] or table is None or account is None:
         return parts
     if account.explained > _ALL_BUT_FIXED:

@@ -31,6 +31,7 @@ def has_sets(result: Result) -> bool:
 def leads_with_effects(result: Result) -> bool:
     """Whether its table has the effects in place of the importances. Not where a formula was asked for."""
     is_formula = result.settings.get("estimand") == "population" and result.settings.get("effect") != "refitted"
+    is_formula |= not getattr(evidence_of(result), "_has_shares", True)
     return isinstance(result, SelectionData) and result._run.effects is not None and not is_formula
 
 
@@ -180,6 +181,9 @@ def counts(result: Result) -> dict[str, int]:
 
 
 def share_sentence(result: Result) -> str:
+    """Empty where the estimates are no shares."""
+    if not evidence_of(result)._has_shares:
+        return ""
     if not evidence_of(result).is_sobol:
         return "Shares are of the loss of always predicting the mean."
     whole = "the rows' own effects" if result.settings.get("treatment") else outcome_name(result)

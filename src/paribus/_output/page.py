@@ -31,6 +31,7 @@ def report(selection: SelectionData) -> str:
     told = [] if selection._run.effects is None else selected[:_MOST_SENTENCES]
     shapes = (figure for k in selected for figure in _figures(selection, ["effect"], name=selection._run.names[k]))
     paragraph = methods_paragraph(selection)
+    share = "" if selection.pvalue is None else findings.share_sentence(selection)
     return (
         _templates()
         .get_template("report.html")
@@ -45,11 +46,11 @@ def report(selection: SelectionData) -> str:
             counts=findings.counts(selection),
             title=findings.title(selection),
             scale=findings.scale(selection),
-            share="" if selection.pvalue is None else findings.share_sentence(selection),
+            share=share,
             checks=findings.checks(selection),
             forest=_figures(selection, ["effects"]),
             shapes=list(islice(shapes, _MOST_SENTENCES)),
-            importance=_figures(selection, ["ranking" if selection.pvalue is None else "share", "tree"]),
+            importance=_figures(selection, ["share" if share else "ranking", "tree"]),
             diagnostics=_figures(selection, ["null", "differences", "losses"]),
             methods=paragraph,
             references=references_of(paragraph),

@@ -130,7 +130,7 @@ def _main_sentence(name: str, what: str, table: EffectTable, account: Account) -
     if account.direction == "differs":
         return f"{name} makes a difference: {size(table, k)}."
     if account.direction == "curved":
-        return f"The effect of {name} is curved: {_turning_point(table, k, what)}."
+        return f"The effect of {name} is curved: {_turning_point(table, k, what)}. On average, {size(table, k)}."
     return f"{name} matters, but may not go one way throughout; on average, {size(table, k)}."
 
 

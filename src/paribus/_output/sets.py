@@ -50,5 +50,5 @@ def evidence(found: ReportedSet) -> str:
 
 def cells(result: Result, found: ReportedSet) -> list[str]:
     """Under `HEADINGS`."""
-    low, high = (percent(end / findings.evidence_of(result)._outcome_loss) for end in (found.low, found.high))
+    low, high = map(percent, findings.evidence_of(result)._as_share([found.low, found.high]))
     return ["model" if is_modelled(found) else "test", evidence(found), percent(found.share), f"{low} to {high}"]

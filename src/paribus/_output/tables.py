@@ -31,8 +31,9 @@ def table(result: Result, rows: Ints, without: tuple[str, ...] = ()) -> tuple[li
     columns, effects = result._columns(), result._effects if leads_with_effects(result) else None
     hidden = (*without, *_OF_EFFECTS, *(_RAW_SIZES if effects else ()))
     plain = {key: values for key, values in columns.items() if key not in hidden}
-    if np.isnan(plain.get("qvalue", 0.0)).all():
-        del plain["qvalue"]
+    plain = {
+        key: values for key, values in plain.items() if key not in ("qvalue", "share") or not np.isnan(values).all()
+    }
     headings, cells = [_HEADINGS.get(key, key) for key in plain], []
     if effects:
         headings[1:1] = ["direction", "step", effects.effects.scale, "95% interval"]

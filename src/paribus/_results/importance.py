@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from paribus._errors import check_fraction
 from paribus._inference import multiplicity as rules
@@ -49,8 +50,27 @@ class ImportanceData(Result):
 
     @property
     def share(self) -> Floats:
-        """`estimate` as a share of the outcome's variance; for another loss, of the loss of predicting the mean."""
-        return self.estimate / self._outcome_loss
+        """`estimate` as a share of the outcome's variance; for another loss, of the loss of predicting the mean.
+
+        At most 1. NaN where the estimate is no part of a whole: for "cpi" and "pfi", and for "half-cpi" as a formula.
+        """
+        return self._as_share(self.estimate)
+
+    @property
+    def _has_shares(self) -> bool:
+        """A mean loss over draws has no bound. That of a mean prediction has the loss of the outcome's mean."""
+        settings = self._run.settings
+        is_unbounded = settings.get("method") == "half-cpi" and settings.get("effect") != "refitted"
+        return settings.get("method") not in ("cpi", "pfi") and not is_unbounded and self._outcome_loss > 0
+
+    def _as_share(self, sizes: ArrayLike) -> Floats:
+        """Every view takes its shares from here. The whole is estimated too, so chance can put a size above it."""
+        return np.minimum(np.asarray(sizes) / (self._outcome_loss if self._has_shares else np.nan), 1.0)
+
+    @property
+    def _selectable(self) -> Floats:
+        """The p-values for the rules. One from a rough fit of the sampler can only clear its variable."""
+        return np.where(self.pvalue < float(self._run.settings.get("rough_from") or 1), self.pvalue, 1.0)
 
     def confidence_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The low and high ends for each variable on its own."""
@@ -67,7 +87,7 @@ class ImportanceData(Result):
 
     def _apply(self, rule: Rule) -> SelectionData:
         run, tested = self._run, np.flatnonzero(self._run.tested)
-        pvalues = self.pvalue[tested]
+        pvalues = self._selectable[tested]
         inner = rules.inner_pvalues(pvalues, [run.members[k] for k in tested])
         mask = np.zeros(len(run.names), dtype=bool)
         needs = "independent or positively dependent"
@@ -79,6 +99,7 @@ class ImportanceData(Result):
         else:
             mask[tested] = rules.false_discovery_rate(pvalues, inner, rule.level, rule.correction == "by")
             method, needs = ("Benjamini–Yekutieli", "") if rule.correction == "by" else ("Benjamini–Hochberg", needs)
+        mask[tested] &= pvalues < 1  # a loose bound on the proportion would take these along
         sentences = [
             f"{method} holds the {rule.promise}, approximately, over {len(tested)} tests"
             + (f" whose p-values are taken to be {needs}." if needs else "."),
@@ -95,7 +116,7 @@ class ImportanceData(Result):
         return SelectionData(run, self, rule, mask, run.guarantee(" ".join(sentences)), self.pvalue, _chosen=chosen)
 
     def _qvalues(self, rule: Rule) -> Floats:
-        pvalues = self.pvalue[tested := np.flatnonzero(self._run.tested)]
+        pvalues = self._selectable[tested := np.flatnonzero(self._run.tested)]
         if rule.rate == "fwer":
             return rules.family_wise_qvalues(pvalues)
         inner = rules.inner_pvalues(pvalues, [self._run.members[k] for k in tested])
@@ -109,7 +130,7 @@ class ImportanceData(Result):
         for k in chosen:
             assert candidates is not None
             members, estimate = list(candidates.members[k]), float(candidates.estimate[k])
-            size = estimate, float(candidates.low[k]), float(candidates.high[k]), estimate / self._outcome_loss
+            size = estimate, float(candidates.low[k]), float(candidates.high[k]), float(self._as_share(estimate))
             chances = 1 - float(candidates.doubt[k]), tuple(candidates.plausibility[members].tolist())
             found.append(
                 ReportedSet(tuple(names[j] for j in members), FEW_EFFECTS, np.nan, chances[0], *size, chances[1])

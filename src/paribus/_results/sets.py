@@ -48,7 +48,7 @@ class SetCandidates(Frozen):
 
     def closest(self) -> int | None:
         """The candidate that would be reported first, as the error rate is raised."""
-        places = range(len(self.members))
+        places = np.flatnonzero(self.doubt < 1).tolist()
         return min(places, key=lambda k: (self.doubt[k].round(2), len(self.members[k])), default=None)
 
     def _doubt_beside(self, run: Run, mask: Bools) -> Floats:

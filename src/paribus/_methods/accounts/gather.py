@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paribus._errors import listing
 from paribus._inference.accounts import Account, Effects, Shape, Slope
 from paribus._inference.means import degrees_of_freedom
 from paribus._inference.multiplicity import benjamini_hochberg
@@ -90,8 +91,11 @@ def _slopes(nuisances: Nuisances, fits: Fits, variable: Variable, reading: Readi
 
 
 def _why_blank(nuisances: Nuisances, feature: int, variable: Variable | None) -> str:
-    if nuisances.sampler.holds_every_row(nuisances.problem.drawn_columns[feature]):
-        return "all or nearly all rows lack one of the columns that predict it"
+    sampler, columns = nuisances.sampler, nuisances.problem.drawn_columns[feature]
+    if sampler.holds_every_row(columns):
+        absent = dict.fromkeys(nuisances.problem.table.names[k] for j in columns for k in sampler.stand_ins.get(j, ()))
+        which = f"it could stand in for ({listing(absent, 5)})" if absent else "predict it"
+        return f"all or nearly all rows lack one of the columns that {which}"
     if variable is None:
         return "the other columns fix it, in all rows or all but a few"
     return "too little of it is left beside the other columns to tell its slope"

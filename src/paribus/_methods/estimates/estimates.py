@@ -13,7 +13,7 @@ from paribus._methods.estimates.variables import Variable, variables_of
 from paribus._methods.evidence import Evidence
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.budget import blocks
-from paribus._types import Bools, Floats, Ints
+from paribus._types import Bools, Floats, Ints, Setting
 
 _CURVED_SCREEN = 9.0  # χ² over three curves; a feature below it could not become significant
 _MOST_CURVED = 100  # bounds the work on a wide table, where many pass the screen by chance
@@ -30,12 +30,20 @@ class Estimates(NamedTuple):
     """By feature, for those that can have slopes."""
     readings: list[Reading]
     can_curve: Bools
+    rough_from: float = 1.0
+    """The smallest p-value that rests on a rough law."""
+
+    @property
+    def limit(self) -> dict[str, Setting]:
+        """For the record, whose rules select nothing from there on."""
+        return {"rough_from": self.rough_from} if self.rough_from < 1 else {}
 
     @property
     def evidence(self) -> Evidence[None]:
         """For the record of the run."""
         regression = "all columns" if self.regressions.is_carried else "chosen terms"
-        return Evidence(None, settings={"test": "one estimate", "regression": regression}, drawn=self.features)
+        settings = {"test": "one estimate", "regression": regression, **self.limit}
+        return Evidence(None, settings=settings, drawn=self.features)
 
     def pvalues(self) -> dict[str, Floats]:
         """By direction, as `combine` takes them. A curve that the screen ruled out has spent its share all the same."""
@@ -72,18 +80,21 @@ def estimate_features(nuisances: Nuisances, features: Ints) -> Estimates:
 
     can_curve = np.array([dictionary.can_curve[dictionary.slots_of(each)].any() for each in columns], dtype=bool)
     found = Estimates(regressions, features, *readings_of(np.ones(len(laws), dtype=bool)), can_curve)
-    if len(features) and (again := ~is_final & _in_doubt(combine(found.pvalues()))).any():
+    if is_final.all():
+        return found
+    pvalues = combine(found.pvalues())
+    if (again := ~is_final & _in_doubt(pvalues)).any():
         sampler.laws(compress(columns, again))
         variables, readings = readings_of(again)
         for place, reading in zip(np.flatnonzero(again).tolist(), readings, strict=True):
             found.readings[place] = reading
             found.variables.pop(int(features[place]), None)
         found.variables.update(variables)
-    return found
+    return found._replace(rough_from=float(pvalues[~is_final & ~again].min(initial=1)))
 
 
 def _in_doubt(pvalues: Floats) -> Bools:
-    """Those that some usual error rate might select, by a wide margin."""
+    """Those that some usual error rate might select, by a wide margin. No rate selects any other."""
     loosest = pvalues[benjamini_hochberg(pvalues, _LOOSEST_RATE)].max(initial=0)
     return np.asarray(pvalues <= max(2 * loosest, np.clip(_ALWAYS_IN_DOUBT / len(pvalues), *_IN_DOUBT)))
 

@@ -17,9 +17,10 @@ from paribus._methods.dependence.succession import blocks_for, filtered
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.dictionary import Dictionary, Kind, Term
 from paribus._regression.products import stacked
-from paribus._types import Floats, Ints
+from paribus._types import Bools, Floats, Ints
 
 _FEW_GAPS = 0.05  # of the rows; fewer flatten a ratio by less than a percent or two
+_ROWS_A_TERM = 5  # with fewer, a logistic fit runs wild
 
 
 class Terms(NamedTuple):
@@ -105,8 +106,13 @@ class Fits:
 
     def is_plain(self, columns: Ints) -> bool:
         """Whether `shared` serves this feature."""
-        is_whole = self._nuisances.sampler.usable(columns).all()
-        return is_whole and self.read.isdisjoint(columns.tolist()) and blocks_for(self._nuisances.problem, columns) is None
+        is_unread = self.read.isdisjoint(columns.tolist()) and blocks_for(self._nuisances.problem, columns) is None
+        return is_unread and self._usable(columns) is None
+
+    def _usable(self, columns: Ints) -> Bools | None:
+        """The rows on which it stands in for nothing, if they can carry a fit. A wrong filling bends all slopes."""
+        rows = self._nuisances.sampler.usable(columns)
+        return rows if _ROWS_A_TERM * len(self._design) <= rows.sum() < len(rows) else None
 
     def apart(self, columns: Ints) -> Apart:
         if self.is_plain(columns):
@@ -116,7 +122,7 @@ class Fits:
         blocks = blocks_for(nuisances.problem, columns)
         # Rows that lack the column mix its levels of risk, which flattens a ratio though not a difference.
         rows |= self.outcome.has_identity_link or rows.mean() > 1 - _FEW_GAPS
-        rows &= nuisances.sampler.usable(columns)  # a wrong filling on the others would bend every slope
+        rows &= True if (usable := self._usable(columns)) is None else usable
         if not nuisances.dictionary.shared.columns.isdisjoint(columns.tolist()):  # it must not be adjusted for itself
             design = stacked(design[: len(self.terms)], nuisances.regression.adjustment(self.outcome, columns))
         is_usual = design is self._design and rows.all() and blocks is None

@@ -43,16 +43,12 @@ _RESAMPLED = (
     "more precise."
 )
 _GAPS_FILLED = "The model was given each missing number as its mean given the other columns, so it needs no imputer."
-_GAPS_LEFT = (
-    "The fitted model handles the missing cells itself, so a variable can be found just because it stands in for a "
-    "neighbour where that one is missing. To avoid that, use select, or pass only complete rows."
-)
 # Warnings about how we call LightGBM and lifelines, on which the user cannot act.
 _OUR_WARNINGS = ("'eval_set' is deprecated", "weights are not integers")
 
 
 class UserLearner:
-    """`completed` is the table with its gaps filled, if it has any. A model that `keeps_gaps` is not given that."""
+    """`completed` is the table with its gaps filled, if it has any."""
 
     def __init__(
         self,
@@ -62,7 +58,6 @@ class UserLearner:
         completed: Floats | None,
         seeds: Seeds,
         prefit: bool,
-        keeps_gaps: bool = False,
     ) -> None:
         model = LifelinesFitter(model) if library_of(model) == "lifelines" else model
         self.name = " ".join(repr(model).split())
@@ -85,10 +80,9 @@ class UserLearner:
             self.notes += (_REFITTED,)
         if completed is not None:
             # Left to the model, a gap in a true variable is filled from its null neighbours, which are then found.
-            self.notes += (_GAPS_LEFT if keeps_gaps else _GAPS_FILLED,)
-            if not keeps_gaps:
-                self.values = _legal_flags(completed, self._table)
-                self._table = replace(self._table, values=self.values)
+            self.notes += (_GAPS_FILLED,)
+            self.values = _legal(completed, self._table)
+            self._table = replace(self._table, values=self.values)
 
     def refitting(self) -> "UserLearner":
         """For a model that came fitted, a learner of fresh copies."""
@@ -260,8 +254,12 @@ def _blanked(values: Floats, blanks: dict[int, float]) -> Floats:
     return values
 
 
-def _legal_flags(completed: Floats, table: Table) -> Floats:
-    """A flag's gap is filled with a probability, which a frame's Boolean or label column cannot hold."""
+def _legal(completed: Floats, table: Table) -> Floats:
+    """A gap beyond a detection limit gets the limit, as a model may not take what lies beyond.
+
+    A flag's gap is filled with a probability, which a frame's Boolean or label column cannot hold.
+    """
+    completed = completed.clip(np.fmin.reduce(table.values), np.fmax.reduce(table.values))
     if table.source is None:
         return completed
     flags = np.isin(table.values, (0, 1)).sum(0) == (~np.isnan(table.values)).sum(0)

@@ -157,8 +157,8 @@ class Sampler:
         findings = {
             f"These are exact functions of the other columns{also}, in all rows or all but a few, so they cannot "
             "matter given them; test each as a group with the columns that fix it: {}.": determined,
-            "These could not be tested, as all or nearly all rows lack one of the columns that predict them: {}. Test "
-            "each as a group with the columns that explain(name) gives, or leave out those that have many gaps.": untested,
+            "These could not be tested, as all or nearly all rows lack a column that they could stand in for: {}. "
+            "Test each as a group with the columns that explain(name) gives, or leave those out.": untested,
             "The sampler's residuals still depend on the other columns for these, so they could be found for what "
             "those do: {}. If one is selected, check that it stays so with skewed columns in logarithms, or report it "
             "in a group with the columns that explain(name) gives.": doubtful,

@@ -162,7 +162,9 @@ def held_rows(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit]) ->
     neighbours = np.flatnonzero(explained > _NEIGHBOURLY**2)
     # A dense fit reads every column a little. A number then counts only if it matters, which is not known of a label.
     is_dense = any(fit.ridge is not None or fit.factors is not None for fit in fits)
-    neighbours = neighbours[np.isin(neighbours, dictionary.columns_of(terms)) | (is_dense & dictionary.categorical[neighbours])]
+    neighbours = neighbours[
+        np.isin(neighbours, dictionary.columns_of(terms)) | (is_dense & dictionary.categorical[neighbours])
+    ]
     needed = [*neighbours, *dictionary.columns_of(term for term in terms if not term.is_linear)]
     held = np.isnan(dictionary.values[:, needed]).sum(1) > 0
     return held if (held := held if fits[0].usable is None else held | ~fits[0].usable).any() else None

@@ -19,18 +19,20 @@ _NOISIER = "They are noisier than the tests, so the two can rank variables diffe
 def share(result: Result) -> Plot:
     if not isinstance(evidence := findings.evidence_of(result), ImportanceData):
         raise InputError("Knockoffs give statistics and no shares; plot their 'ranking'.")
-    return ranking(result, evidence._outcome_loss)
+    if not evidence._has_shares:
+        raise InputError("These estimates are no shares of a whole; plot their 'ranking'.")
+    return ranking(result, as_shares=True)
 
 
-def ranking(result: Result, whole: float | None = None) -> Plot:
-    """As shares of the `whole`, if that is given."""
+def ranking(result: Result, as_shares: bool = False) -> Plot:
     evidence, marked, is_selection = (
         findings.evidence_of(result),
         findings.chosen(result),
         isinstance(result, SelectionData),
     )
+    scaled = evidence._as_share if as_shares else np.asarray
     if isinstance(evidence, ImportanceData):
-        centre, (low, high) = evidence.estimate / (whole or 1), np.array(evidence.confidence_interval()) / (whole or 1)
+        centre, low, high = scaled([evidence.estimate, *evidence.confidence_interval()])
         caption = "Estimates with 95% intervals, each for one variable on its own."
         if is_selection and findings.has_found_groups(result):
             caption += " A group is not selected when a smaller part of it is."
@@ -47,14 +49,14 @@ def ranking(result: Result, whole: float | None = None) -> Plot:
     modelled = [each for each in sets.leading(result) if sets.is_modelled(each)][:_MOST_NAMED]
     modelled.sort(key=lambda each: -each.estimate)
     top = len(modelled)
-    caption = caption if whole is None else f"{findings.share_sentence(result)} {caption} {_NOISIER}"
+    caption = f"{findings.share_sentence(result)} {caption} {_NOISIER}" if as_shares else caption
     if modelled:
         caption += " The sets on top rest on the model of few effects, and show what each explains beside the others."
 
     def draw(ax: Axes) -> None:
         ax.axvline(0, color=INK, linewidth=0.6)
         if modelled:
-            sizes = np.array([(each.estimate, each.low, each.high) for each in modelled]).T / (whole or 1)
+            sizes = scaled([(each.estimate, each.low, each.high) for each in modelled]).T
             ax.hlines(range(top), sizes[1], sizes[2], color=ORANGE, linewidth=1.6)
             ax.plot(sizes[0], range(top), "D", color=ORANGE, markersize=5, label="set: at least one matters")
         for side, colour, label in split_by_selection(marked[named], is_selection):
@@ -68,7 +70,7 @@ def ranking(result: Result, whole: float | None = None) -> Plot:
             _mark_threshold(ax, thresholds)
         names = [f"{{{sets.label(each, _LONGEST_SET)}}}" for each in modelled] + labels_of(result, named)
         label_rows(ax, names + [f"the other {len(rest):,}"] * bool(len(rest)), [*[True] * top, *marked[named]])
-        if whole is None:
+        if not as_shares:
             ax.set_xlabel(findings.scale(result) + "; for a set, given only the other effects" * bool(top), **VERBATIM)
         else:
             ax.set_xlabel("share of the variation" if evidence.is_sobol else "share of the loss")
