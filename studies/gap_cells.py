@@ -22,6 +22,8 @@ from studies.selection_cells import FDR, SET_FDR, selecting, small_trees
 
 Design = Callable[[Rng], Simulation]
 
+_TRUSTING = patch("paribus._recipes.knows_most", lambda z: False)
+
 
 def _real(table: str, outcome: str, rng: Rng) -> Simulation:
     """The measurements that matter have a detection limit, and so have half of the others."""
@@ -57,7 +59,7 @@ def own_importance(model: Callable[[], Any], design: Design, seed: int, **option
 
 
 def _gaps_left(seed: int) -> Measures:
-    with patch("paribus._nuisance.models.user._legal", lambda completed, table: table.values):
+    with _TRUSTING, patch("paribus._nuisance.models.user._legal", lambda completed, table: table.values):
         return own_importance(imputing, gap_designs.one_factor, seed)
 
 
@@ -71,7 +73,7 @@ def partly_seen(procedure: str, seed: int, rows: int = 500) -> Measures:
 
 
 def _trusted(seed: int) -> Measures:
-    with patch("paribus._recipes.knows_most", lambda z: False):
+    with _TRUSTING:
         return partly_seen("importance", seed)
 
 

@@ -76,13 +76,15 @@ def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, i
         is_unknown = inner(1.0 * observed, seen) < MIN_ROWS  # hardly ever observed with k, and so perhaps its copy
         sizes[is_unknown], is_clear[is_unknown] = 1, True
         bent = set(sampler.dictionary.columns_of(term for term in fit.terms if not term.is_linear))
-        worth = regression.worth(k, rows) if k in chosen else penalty()  # so much could pass unseen
+        worth = regression.worth(k, rows) if k in chosen else 1.0  # one standard error passes unseen
         unshielded, effect = _unshielded(nuisances, gaps, k), np.sqrt(worth / observed.sum())
         for columns, size, clear in zip(features, sizes.tolist(), is_clear.tolist(), strict=True):
             for j in columns.tolist() if k not in columns else []:
-                if k in chosen or j in chosen & reads[k]:
-                    lean = effect * max(1.0 if j in bent else size * (clear or j in reads[k]), unshielded[j])
-                    leans[j, k] = max(lean, leans.get((j, k), 0))
+                if k in chosen:
+                    lean = max(1.0 if j in bent else size * (clear or j in reads[k]), unshielded[j])
+                else:
+                    lean = size * (j in chosen and j in reads[k])
+                leans[j, k] = max(effect * lean, leans.get((j, k), 0))
     roots = np.sqrt(gaps.sum(0))
     return [(lean * roots[k], j, k, lean) for (j, k), lean in leans.items() if lean * roots[k] > _HARMLESS_SHIFT]
 
