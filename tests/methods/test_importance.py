@@ -21,14 +21,14 @@ model = KNeighborsRegressor().fit(X[train], y[train])
 
 
 class Recorder:
-    """A sampler that remembers its last draws."""
+    """A sampler that remembers its last draws of each number."""
 
     def __init__(self):
         self.draws = {}
 
     def draw_conditional(self, X, columns, n_draws, rng):
-        self.draws[columns[0]] = rng.normal(1, 1, (n_draws, len(X), 1))
-        return self.draws[columns[0]]
+        self.draws[columns[0], n_draws] = rng.normal(1, 1, (n_draws, len(X), 1))
+        return self.draws[columns[0], n_draws]
 
 
 def predictions(j, draws):
@@ -41,12 +41,12 @@ def test_each_conditional_method_is_its_formula(method):
     result = paribus.importance(X[test], y[test], model=model, cv="prefit", method=method, sampler=sampler, n_draws=4)
     original = (y[test] - model.predict(X[test])) ** 2
     for j in range(6):
-        redrawn = predictions(j, sampler.draws[j])
+        redrawn = predictions(j, sampler.draws[j, 4])
         cpi = np.mean((y[test] - redrawn) ** 2 - original)
         robust = 4 / 5 * np.mean((y[test] - redrawn.mean(0)) ** 2 - original)
         assert result.estimate[j] == pytest.approx({"cpi": cpi, "half-cpi": cpi / 2, "robust-cpi": robust}[method])
     assert result.is_sobol == (method != "cpi")
-    np.testing.assert_allclose(result.share, result.estimate / y[test].var())
+    np.testing.assert_allclose(result.share, result.estimate / y[test].var() if method == "robust-cpi" else np.nan)
 
 
 def test_pfi_is_its_formula_over_all_pairs_of_rows():
