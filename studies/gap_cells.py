@@ -30,7 +30,7 @@ def _real(table: str, outcome: str, rng: Rng) -> Simulation:
     data = planted(table, outcome, int(rng.integers(2**32)))
     X, is_limited = data.X.copy(), rng.random(data.X.shape[1]) < 0.5
     is_limited[data.support] = True
-    names = X.columns[is_limited & (X.nunique() > 10) & [kind.kind in "fi" for kind in X.dtypes]]
+    names = X.columns[is_limited & (X.nunique() > 10).to_numpy() & [kind.kind in "fi" for kind in X.dtypes]]
     X[names] = gap_designs.censored(rng, X[names].to_numpy(float), np.arange(len(names)))
     return replace(data, X=X)
 
