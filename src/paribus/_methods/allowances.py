@@ -15,6 +15,7 @@ from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.digest import Digest
 from paribus._methods.estimates.estimates import Estimates
 from paribus._methods.followers import Followers, Following
+from paribus._methods.gaps import allow_for_gaps
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.sampled import VISIBLE
 from paribus._nuisance.samplers.laws import curve_residuals, target_slots
@@ -98,8 +99,12 @@ def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> 
         return None
     tested = problem.features.tested & [active[each].any() for each in problem.features.columns]
     forms = {form: base for form, base in problem.forms.items() if active[base]}
-    changes = {"features": replace(problem.features, tested=tested), "notes": (*problem.notes, *notes)}
-    return nuisances.refitted(replace(problem, active=active, forms=forms, **changes))  # type: ignore[arg-type]
+    features = replace(problem.features, tested=tested)
+    return allow_for_gaps(
+        nuisances.refitted(
+            replace(problem, active=active, features=features, forms=forms, notes=(*problem.notes, *notes))
+        )
+    )
 
 
 def _background(nuisances: Nuisances, features: Ints, kinship: Kinship) -> Floats:
