@@ -1,5 +1,6 @@
 """The three public functions, each a short recipe over the methods."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -42,8 +43,10 @@ def select(
     sampler: Any = None,
     features: FeatureChoice = None,
     labels: Any = None,
+    missing: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
+    frequency: Any = None,
     event: Any = None,
     event_code: Any = None,
     exposure: Any = None,
@@ -93,10 +96,16 @@ def select(
     labels
         A list of the columns whose numbers are labels and not amounts, such as a hospital's number. Each is one
         variable, with a contrast for each level. `model` still gets the column as it is in X.
+    missing
+        Codes that stand for no value, such as -9 or [999, "refused"], in every column and the outcome; or a mapping
+        from columns to their codes, in which the outcome goes by its own name or "y".
     clusters
         A label for each row, such as the patient. Clusters, not rows, are then the independent units.
     sample_weight
-        A sampling weight for each row.
+        A sampling weight for each row. Only their ratios count.
+    frequency
+        For a table of counts, how many separate observations each row stands for, up to 2,000,000 in all. The result
+        is that of the repeated rows with `dependence="ignore"`. Never pass a survey's weights here.
     event
         For a censored time `y`, whether each time ended in the event. `y` may instead be scikit-survival's structured
         array. A variable then matters if it changes the hazard.
@@ -149,7 +158,7 @@ def select(
     _check_prefit(model, cv)
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    observed |= {"entry": entry, "matched": matched}
+    observed |= {"entry": entry, "matched": matched, "missing": missing, "frequency": _for_splits(frequency, cv)}
     with reporting("Working", progress):
         options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=sampler is None)
@@ -169,8 +178,10 @@ def importance(
     n_draws: int | None = None,
     features: FeatureChoice = None,
     labels: Any = None,
+    missing: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
+    frequency: Any = None,
     event: Any = None,
     event_code: Any = None,
     exposure: Any = None,
@@ -197,7 +208,7 @@ def importance(
 
     Parameters
     ----------
-    X, y, model, sampler, features, labels, clusters, sample_weight, strata, time, dependence
+    X, y, model, sampler, features, labels, missing, clusters, sample_weight, frequency, strata, time, dependence
         As for `select`.
     event, event_code, exposure, treatment, entry, matched, unlabeled, task, rng, n_jobs, progress
         As for `select`.
@@ -243,7 +254,7 @@ def importance(
         raise InputError("Of matched sets, only the population's 'robust-cpi', 'half-cpi' or 'cpi' can be estimated.")
     common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    observed |= {"entry": entry, "matched": matched}
+    observed |= {"entry": entry, "matched": matched, "missing": missing, "frequency": _for_splits(frequency, cv)}
     with reporting("Working", progress):
         options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_canonical = sampler is None and (model is None or not is_of_model)
@@ -263,8 +274,10 @@ def knockoffs(
     cv: Any = "auto",
     features: FeatureChoice = None,
     labels: Any = None,
+    missing: Any = None,
     clusters: Any = None,
     sample_weight: Any = None,
+    frequency: Any = None,
     event: Any = None,
     event_code: Any = None,
     exposure: Any = None,
@@ -320,7 +333,7 @@ def knockoffs(
         "auto", to test strongly correlated columns as groups.
     clusters
         A label for each row, such as the patient. Only "cpi" takes them.
-    labels, sample_weight, strata, time, dependence, unlabeled, task, rng, n_jobs, progress
+    labels, missing, sample_weight, frequency, strata, time, dependence, unlabeled, task, rng, n_jobs, progress
         As in `select`.
 
     References
@@ -342,7 +355,7 @@ def knockoffs(
     conditional = sampler if method == "cpi" else None
     common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
     observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    observed |= {"entry": entry, "matched": matched}
+    observed |= {"entry": entry, "matched": matched, "missing": missing, "frequency": _for_splits(frequency, cv)}
     with reporting("Working", progress):
         options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
         is_own = method == "cpi" and model is None
@@ -365,9 +378,15 @@ def _fitted_to_rows(*arguments: Any, dependence: str, **structure: Any) -> Nuisa
     nuisances = Nuisances.of(*arguments, dependence=dependence, **structure)
     if rows := unadjustable_rows(nuisances):
         nuisances = Nuisances.of(*arguments, dependence=dependence, left_out=rows, seeds=nuisances.seeds, **structure)
-    # Whatever the rows of a matched set share drops out of its likelihood.
-    searches = dependence == "auto" and nuisances.problem.sampling.sets is None
+    # Whatever the rows of a matched set share drops out of its likelihood, and counted rows are equal by design.
+    searches = dependence == "auto" and nuisances.problem.sampling.sets is None and structure["frequency"] is None
     return allow_for_gaps(allow_for_dependence(nuisances, searches))
+
+
+def _for_splits(frequency: Any, cv: Any) -> Any:
+    if frequency is not None and not isinstance(cv, str) and (isinstance(cv, Iterable) or hasattr(cv, "test_fold")):
+        raise InputError("With frequency, a row is many observations, so cv cannot list rows; give a number of folds.")
+    return frequency
 
 
 def _check_combination(

@@ -77,6 +77,7 @@ def record(
         said = [*fit.notes, *_on_a_poor_model(score, pvalue, {k: v for e in evidence for k, v in e.settings.items()})]
         settings |= {"model": fit.learner.name, "loss": fit.loss.name, "splits": len(fit.splits), "draws": fit.draws}
         settings |= {} if fit.loss.is_additive else {"is_score": True}
+    said = [note.replace(", or add rows", "") for note in said] if problem.warnings else said  # those come first
     for each in evidence:
         settings |= each.settings
         said += each.notes

@@ -10,12 +10,17 @@ import numpy as np
 
 from paribus._cli.header import Header
 from paribus._cli.joining import joined
-from paribus._data.files import read_file
+from paribus._data.cells.codes import Missing
+from paribus._data.files import Declared, read_file
 from paribus._data.frames import ordered_series, read_vector
 from paribus._data.levels import Coded
 from paribus._errors import InputError, listing, unknown_column
 
-_SINGLE_ROLES = ("target", "event", "entry", "matched", "exposure", "treatment", "cluster", "weight", "strata", "time")
+_DESIGN_ROLES = ("matched", "cluster", "weight", "frequency", "strata", "time")
+"""Every row needs a value for these, so the missing codes of all columns do not reach them."""
+_SINGLE_ROLES = ("target", "event", "entry", "exposure", "treatment", *_DESIGN_ROLES)
+_MEASURES = dict.fromkeys(("regression", "counts", "survival"), "scale") | {"ordinal": "ordinal"}
+_MEASURES |= dict.fromkeys(("classification", "matched"), "nominal")
 _IF_MISREAD = "Where the file was misread, correct it, or pass --decimal or --sheet."
 _KEYWORDS = {"target": "y", "cluster": "clusters", "weight": "sample_weight"}
 
@@ -25,13 +30,16 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     if flags["features"] and flags["groups"]:
         raise InputError("Give either --features or --groups, not both.")
     spelling = {"decimal": flags["decimal"], "encoding": flags["encoding"]}
+    missing = Missing()
+    spelling["declare"] = partial(_declared, flags, missing)
     if (flags["join"] is None) != (flags["on"] is None):
         raise InputError("--join and --on go together: the second file, and the column that names the rows.")
     reading = {"sheet": flags["sheet"], "transpose": flags["transpose"], "key": flags["on"], "target": flags["target"]}
     frame, notes = read_file(flags["file"], as_text=partial(_unread, flags), **reading, **spelling)
+    measures = _take_attributes(frame)
     notes[-1:] = [f"{note} {_IF_MISREAD}" for note in notes[-1:]]
     if flags["join"] is not None:
-        frame, flags, more = _with_second_file(frame, flags, spelling)
+        frame, flags, more = _with_second_file(frame, flags, spelling, measures)
         notes += more
     header = Header(frame.columns)
     flags = _respelled(flags, header)
@@ -39,6 +47,10 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     for name, role in roles.items():
         if name not in frame.columns:
             raise unknown_column("target" if role == "--target" else f"{role} column", name, list(frame.columns))
+    for columns, _ in map(_missing_codes, flags["missing"]):
+        for name in _split([columns], header):
+            if not header.matches(name):
+                raise unknown_column("--missing column", name, list(frame.columns))
     X = frame.drop(columns=list(roles))
     if X.columns.empty:
         raise InputError(f"No column of {flags['file'].name!r} is left to explain {flags['target']!r}.")
@@ -47,7 +59,10 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     data["labels"] = _labels(flags, header, roles)
     for flag in _SINGLE_ROLES:
         data[_KEYWORDS.get(flag, flag)] = None if flags[flag] is None else frame[flags[flag]]
-    data["event_code"] = flags["event_code"]
+    data["event_code"], data["task"] = flags["event_code"], flags["task"]
+    is_open = flags["task"] == "auto" and not any(flags[flag] for flag in ("event", "exposure", "matched", "order"))
+    if is_open and data["y"].dtype.kind in "if" and data["y"].nunique() > 2:
+        data["task"] = {"scale": "regression", "ordinal": "ordinal"}.get(measures.get(flags["target"], ""), "auto")
     if flags["order"] is not None:
         data["y"] = _in_order(data["y"], flags["order"])
     if flags["groups"]:
@@ -55,15 +70,48 @@ def read_inputs(flags: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         data["features"], notes = _grouped(table, flags["groups"], header, roles), notes + more
     if flags["unlabeled"]:
         table, more = _read_second(flags["unlabeled"], as_text=lambda names: [*roles, *data["labels"]], **spelling)
+        _take_attributes(table)
         data["unlabeled"], notes = table.drop(columns=list(roles), errors="ignore"), notes + more
-    return data, notes + header.notes()
+    missing.codes = {None: [code for each in flags["missing"] for code in _missing_codes(each)[1]]}
+    return data, notes + missing.unused() + header.notes()
+
+
+def _take_attributes(frame: Any) -> dict[str, str]:
+    """Numbers the rows as the file does, for notes that name one, and returns the file's levels of measurement."""
+    attributes, frame.attrs = frame.attrs, {}
+    frame.index = attributes["rows"]
+    return dict(attributes["measures"])
+
+
+def _declared(flags: Mapping[str, Any], missing: Missing, names: Collection[str]) -> Declared:
+    """For one file. `missing` serves all files, and remembers which codes it has met."""
+    flags = _respelled(flags, header := Header(names))
+    spared = {*(flags[flag] for flag in _DESIGN_ROLES), *flags["drop"], *header.matches(flags["on"] or "")}
+    codes: dict[str, list[Any]] = {}
+    for columns, listed in map(_missing_codes, flags["missing"]):
+        for name in map(header.find, _split([columns], header)) if columns else set(names) - spared:
+            codes.setdefault(name, []).extend(listed)
+    missing.codes = dict(codes)
+    measures = dict.fromkeys(_unread(flags, names), "nominal")
+    measures |= {flags[flag]: "scale" for flag in ("entry", "exposure", "weight", "frequency", "time") if flags[flag]}
+    task = "counts" if flags["event"] or flags["exposure"] else "classification" if flags["order"] else flags["task"]
+    return Declared(missing, measures | ({flags["target"]: _MEASURES[task]} if task in _MEASURES else {}))
+
+
+def _missing_codes(typed: str) -> tuple[str, list[Any]]:
+    """The columns, if any are named, and the codes. Quotes keep a comma within a label."""
+    columns, _, codes = typed.rpartition("=")
+    if not (listed := [code.strip() for code in next(csv.reader([codes]), []) if code.strip()]):
+        raise InputError(f"--missing takes codes, as in -9 or age=999, not {typed!r}.")
+    return columns, listed
 
 
 def _with_second_file(
-    main: Any, flags: Mapping[str, Any], spelling: Mapping[str, Any]
+    main: Any, flags: Mapping[str, Any], spelling: Mapping[str, Any], measures: dict[str, str]
 ) -> tuple[Any, Mapping[str, Any], list[str]]:
-    """The joined table, the flags with a role for its key, and notes."""
+    """The joined table, the flags with a role for its key, and notes. It adds to the `measures`."""
     second, notes = _read_second(flags["join"], as_text=partial(_unread, flags), key=flags["on"], **spelling)
+    measures |= _take_attributes(second)
     keys, names = (
         [Header(each.columns).find(flags["on"]) for each in (main, second)],
         (flags["file"].name, flags["join"].name),
@@ -101,7 +149,7 @@ def _in_order(outcome: Any, typed: str) -> Any:
             f"--order must list every grade of the outcome, lowest first, but lacks {listing(unlisted, 5)}."
         )
     ranks = np.append(np.argsort(listed), np.nan)[np.nan_to_num(coded.codes, nan=-1).astype(int)]
-    return ordered_series(ranks, [coded.labels[k] for k in listed], vector.name)
+    return ordered_series(ranks, [coded.labels[k] for k in listed], vector.name, outcome.index)
 
 
 def _respelled(flags: Mapping[str, Any], header: Header) -> dict[str, Any]:

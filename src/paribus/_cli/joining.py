@@ -23,13 +23,13 @@ def joined(main: Any, second: Any, keys: tuple[str, str], names: tuple[str, str]
             f"{names[1]!r} has {listing(second[keys[1]].tolist()[:2])}."
         )
     places = [place[ours[row]] for row in rows]
-    added = second.drop(columns=keys[1]).iloc[places].reset_index(drop=True)
+    added = second.drop(columns=keys[1]).iloc[places].set_axis(main.index[rows])
     note = (
         f"{len(rows):,} rows were matched by {keys[1]!r}, and got {listing(added.columns, 8)} from {names[1]!r}. Left "
         f"out, as they have no match: {len(main) - len(rows):,} row(s) of {names[0]!r} and "
         f"{len(second) - len(set(places)):,} of {names[1]!r}."
     )
-    return main.iloc[rows].reset_index(drop=True).join(added), [note]
+    return main.iloc[rows].join(added), [note]
 
 
 def _keys(column: Any) -> list[str]:

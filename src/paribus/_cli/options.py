@@ -42,8 +42,16 @@ table = together(
     click.option("--treatment", type=column, metavar="COL", help="Ask what changes the effect of this two-arm column."),
     click.option("--drop", type=column, multiple=True, metavar="COL", help="Leave this column out. Repeatable."),
     click.option("--labels", type=column, multiple=True, metavar="COL,COL", help="Columns whose numbers are labels."),
+    click.option(
+        "--missing",
+        type=column,
+        multiple=True,
+        metavar="[COL,COL=]CODE,CODE",
+        help="Codes for no value, such as -9, or age=999. Repeatable.",
+    ),
     click.option("--cluster", type=column, metavar="COL", help="Marks rows that belong together, such as a patient."),
     click.option("--weight", type=column, metavar="COL", help="Holds sampling weights."),
+    click.option("--frequency", type=column, metavar="COL", help="In a table of counts: how often each row occurred."),
     click.option("--strata", type=column, metavar="COL", help="Holds the strata of a survey."),
     click.option("--time", type=column, metavar="COL", help="Holds the time of each row, as a number or a date."),
     click.option(

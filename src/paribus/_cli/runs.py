@@ -38,9 +38,7 @@ def run_on_file(procedure: str, flags: Flags, **choices: Any) -> None:
 
         data, notes = read_inputs(flags)
         with nullcontext() if flags["scheduler"] is None else dask_scheduler(flags["scheduler"]):
-            result = getattr(paribus, procedure)(
-                **data, **choices, task=flags["task"], rng=flags["seed"], n_jobs=flags["jobs"]
-            )
+            result = getattr(paribus, procedure)(**data, **choices, rng=flags["seed"], n_jobs=flags["jobs"])
         evidence = result._evidence if procedure == "select" else result
         run = replace(evidence._run, notes=(*evidence._run.notes, *notes))
         selection = _apply(replace(evidence, _run=run), rule)

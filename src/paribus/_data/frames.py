@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from paribus._data.cells.codes import Missing
 from paribus._data.cells.notes import Notes
 from paribus._data.encoding import Vector, encode, encode_labels
 from paribus._data.limits import check_size
@@ -49,16 +50,23 @@ class Table:
 class Inputs:
     """The table `X`, and a reader of whatever has one value for each of its rows. `notes` gathers what was assumed."""
 
-    def __init__(self, X: Any, labels: Any = None) -> None:
-        self.notes = Notes()
+    def __init__(self, X: Any, labels: Any = None, missing: Any = None) -> None:
+        self.notes, self.missing = Notes(), Missing(missing)
         self.labels = [] if labels is None else _positions(labels, column_names(X))
         """The positions of the columns that the user called labels."""
-        self.table = read_table(X, notes=self.notes, labels=self.labels)
+        self.table = read_table(X, notes=self.notes, labels=self.labels, missing=self.missing)
         self._indexes = {"X": X.index} if isinstance(X, pd.DataFrame) else {}
+        self._named: set[Name | None] = {None, *self.table.names}
 
-    def vector(self, source: Any, what: str, noun: str = "", as_labels: bool = False) -> Vector:
-        """`what` is the argument's name."""
-        vector, rows = read_vector(source, noun or what, as_labels, self.notes), len(self.table.values)
+    def vector(self, source: Any, what: str, noun: str = "", as_labels: bool = False, has_gaps: bool = False) -> Vector:
+        """`what` is the argument's name. If it `has_gaps`, the missing codes under that name or its own apply."""
+        column = _column(source, noun or what)
+        if has_gaps:
+            keys = [column.name if isinstance(column.name, str) else what, *[what] * (what not in self.table.names)]
+            self._named.update(keys)
+            for key in keys:
+                column = self.missing.masked(column, key, self.notes)
+        vector, rows = read_vector(column, noun or what, as_labels, self.notes), len(self.table.values)
         if len(vector.values) != rows:
             raise InputError(f"{what} has {len(vector.values)} values, but X has {rows} rows.")
         if isinstance(source, pd.Series | pd.DataFrame):
@@ -66,6 +74,17 @@ class Inputs:
                 self._check_same_rows(index, source.index, f"{other} and {what}")
             self._indexes[what] = source.index
         return vector
+
+    def check_missing(self) -> list[str]:
+        """Once all has been read."""
+        for name in self.missing.codes.keys() - self._named:
+            raise unknown_column("column with missing codes", name, [*self.table.names, "y"])
+        return self.missing.unused()
+
+    def place(self, rows: Ints) -> str:
+        """Where the user finds these rows: by the index of a pandas frame, or by position from 0."""
+        index = self._indexes.get("X", pd.RangeIndex(len(self.table.values)))
+        return f"at {index.name or 'index'} {listing(index[rows].tolist(), 3)}"
 
     def _check_same_rows(self, one: pd.Index, other: pd.Index, both: str) -> None:
         """Rows are matched by position, which is wrong if the indexes name them and disagree."""
@@ -83,18 +102,22 @@ class Inputs:
         )
 
 
-def read_table(X: Any, what: str = "X", notes: Notes | None = None, labels: Collection[int] = ()) -> Table:
-    names, source = _names_and_source(X, what)
+def read_table(
+    X: Any, what: str = "X", notes: Notes | None = None, labels: Collection[int] = (), missing: Missing | None = None
+) -> Table:
+    (names, source), notes = _names_and_source(X, what), notes or Notes()
     check_size(*source.shape)
     if scipy.sparse.issparse(source):
         by_rows = source.tocsr()
-        table = read_table(by_rows.toarray(), what, labels=labels)
+        table = read_table(by_rows.toarray(), what, notes, labels, missing)
         return replace(table, source=Native(by_rows[:0], table.source.cells if table.source else {}))
+    masked = _masked(_as_pandas(source), names, missing, notes) if missing and missing.codes else None
     if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
-        source = source.astype(np.float64, copy=False)
+        source = (source if masked is None else masked.to_numpy()).astype(np.float64, copy=False)
         if not labels:
             return Table(names, source)
-    frame, notes = _as_pandas(source), notes or Notes()
+    frame = _as_pandas(source) if masked is None else masked
+    source = frame if isinstance(source, pd.DataFrame) else source  # whole numbers with gaps have become floats
     plain = [j for j, dtype in enumerate(frame.dtypes) if isinstance(dtype, np.dtype) and dtype.kind in "biuf"]
     values = np.empty(frame.shape, order="F")
     values[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
@@ -113,6 +136,14 @@ def read_table(X: Any, what: str = "X", notes: Notes | None = None, labels: Coll
 
 def read_vector(vector: Any, what: str, as_labels: bool = False, notes: Notes | None = None) -> Vector:
     """One value a row. `as_labels` keeps apart whole numbers that are too long for a float."""
+    column = _column(vector, what)
+    name = column.name if isinstance(column.name, str) else None
+    called = name or what.lower().removeprefix("the ")
+    read = encode_labels(column, called) if as_labels else encode(column, called, notes or Notes())
+    return replace(read, name=name)
+
+
+def _column(vector: Any, what: str) -> pd.Series:
     native = nw.from_native(vector, pass_through=True, allow_series=True)
     if isinstance(native, nw.Series | nw.DataFrame):
         frame = pd.DataFrame(vector if isinstance(vector, pd.Series | pd.DataFrame) else native.to_pandas())
@@ -125,15 +156,19 @@ def read_vector(vector: Any, what: str, as_labels: bool = False, notes: Notes | 
         frame = pd.DataFrame(array)
     if frame.shape[1] != 1:
         raise InputError(f"{what} must be a single column, but it has {frame.shape[1]}.")
-    column, name = frame.iloc[:, 0], frame.columns[0] if isinstance(frame.columns[0], str) else None
-    called = name or what.lower().removeprefix("the ")
-    read = encode_labels(column, called) if as_labels else encode(column, called, notes or Notes())
-    return replace(read, name=name)
+    return frame.iloc[:, 0]
 
 
-def ordered_series(codes: Floats, labels: Sequence[Any], name: Name | None) -> pd.Series:
+def _masked(frame: pd.DataFrame, names: Sequence[Name], missing: Missing, notes: Notes) -> pd.DataFrame:
+    columns = {j: missing.masked(each, names[j], notes).array for j, (_, each) in enumerate(frame.items())}
+    return pd.DataFrame(columns, frame.index).set_axis(frame.columns, axis=1)
+
+
+def ordered_series(codes: Floats, labels: Sequence[Any], name: Name | None, index: Any = None) -> pd.Series:
     """`codes` are positions in `labels`, NaN where missing."""
-    return pd.Series(pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(int), labels, True), name=name)
+    return pd.Series(
+        pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(int), labels, True), index, name=name
+    )
 
 
 def is_frame(X: Any) -> bool:

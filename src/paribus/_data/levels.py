@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from paribus._data.cells.codes import Label, as_number, spelling
 from paribus._data.encoding import Vector
 from paribus._types import Floats
 
@@ -13,7 +14,9 @@ FEW_OUTCOMES = 10
 """An outcome with at most this many different values could be codes as well as a quantity."""
 
 _ANSWERS = dict.fromkeys(("0", "false", "no", "n"), False) | dict.fromkeys(("1", "true", "yes", "y"), True)
-_BASELINES = {"control", "ctrl", "placebo", "sham", "standard", "usual care", "untreated", "unexposed", "none"}
+CONTROLS = {"control", "ctrl", "placebo", "sham", "untreated", "unexposed", "no", "false"}
+"""Words that can only name the baseline."""
+_BASELINES = CONTROLS | {"standard", "usual care", "none"}
 _BASELINES |= {"absent", "alive", "benign", "healthy", "negative", "never", "normal", "survived", "living", "nonsmoker"}
 
 
@@ -33,10 +36,11 @@ class Coded:
         return cls([labels[k] for k in order], places)
 
     def find(self, typed: Any) -> int | None:
-        """The position of a label, which a command line gives as text."""
+        """The position of a label, or of its code, which a command line gives as text."""
         exact = [k for k, label in enumerate(self.labels) if label == typed]
         alike = [k for k, label in enumerate(self.labels) if spelling(label) == spelling(typed)]
-        return next(iter(exact or alike), None)
+        coded = [k for k, label in enumerate(self.labels) if spelling(getattr(label, "code", label)) == spelling(typed)]
+        return next(iter(exact or alike or coded), None)
 
 
 def plain_labels(values: Floats, levels: np.ndarray | None) -> list[Any]:
@@ -47,10 +51,12 @@ def plain_labels(values: Floats, levels: np.ndarray | None) -> list[Any]:
 
 
 def baseline_first(labels: Sequence[Any]) -> list[int]:
-    """Their positions in rising order, except that a word such as "placebo" or "no" leads."""
+    """Their positions in rising order, except that a word such as "placebo" or "no" leads, or a file gave one."""
 
     def key(k: int) -> tuple[bool, float, str]:
-        if not isinstance(labels[k], str) and (number := _number(spelling(labels[k]))) is not None:
+        if isinstance(labels[k], Label):
+            return True, labels[k].rank, ""
+        if not isinstance(labels[k], str) and (number := as_number(spelling(labels[k]))) is not None:
             return True, number, ""
         return not is_baseline(labels[k]), 0, spelling(labels[k])
 
@@ -58,6 +64,8 @@ def baseline_first(labels: Sequence[Any]) -> list[int]:
 
 
 def is_baseline(label: Any) -> bool:
+    if isinstance(label, Label):
+        return label.rank == 0
     text = spelling(label)
     return text in _BASELINES or is_yes_or_no(text) is False or text.startswith(("no ", "non-", "non ", "not "))
 
@@ -65,16 +73,3 @@ def is_baseline(label: Any) -> bool:
 def is_yes_or_no(label: Any) -> bool | None:
     """None for a label that says neither."""
     return _ANSWERS.get(spelling(label))
-
-
-def spelling(label: Any) -> str:
-    """The same for 2, 2.0 and "2", and in any letter case."""
-    text = " ".join(str(label).casefold().split())
-    return text if (number := _number(text)) is None else f"{number:.15g}"
-
-
-def _number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None

@@ -10,6 +10,7 @@ MOST_LEVELS = 200
 """A column with more labels than this is taken for an identifier."""
 MAX_COLUMNS = 100_000  # a run holds about ten times the table, and its time grows with the square of the columns
 MAX_CELLS = 100_000_000
+MAX_COUNTED = 2_000_000  # a table of counts is written out row by row, and a survey's weights usually add up to more
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from paribus._data.encoding import Vector
 from paribus._data.frames import Inputs, Table
-from paribus._data.levels import FEW_OUTCOMES, Coded, is_yes_or_no
+from paribus._data.levels import FEW_OUTCOMES, Coded, is_baseline, is_yes_or_no
 from paribus._data.sampling import evenly
 from paribus._errors import InputError, listing
 from paribus._types import Bools, Floats, Ints
@@ -79,11 +79,11 @@ def read_response(
             "A treatment's effect is on the risk from time 0, so it does not go with entry; for its hazard ratio, make "
             "it a column of X."
         )
-    vector = inputs.vector(y, "y", "The outcome")
+    vector = inputs.vector(y, "y", "The outcome", has_gaps=True)
     _check_outcome(vector, is_time=event is not None)
 
     def companion(values: Any, role: str) -> Vector:
-        read = inputs.vector(values, role)
+        read = inputs.vector(values, role, has_gaps=True)
         if np.isnan(read.values).all():
             raise InputError(f"The {role} is missing in every row.")
         return read
@@ -141,7 +141,10 @@ def _check_outcome(vector: Vector, is_time: bool) -> None:
     if is_time and labels:
         raise InputError(f"With event, the outcome must be a time, but it holds labels: {listing(labels, 3)}.")
     if is_time and (negative := vector.values < 0).any():
-        raise InputError(f"The time in row {negative.argmax() + 1} is negative; times count from each row's start.")
+        raise InputError(
+            f"The time in row {negative.argmax() + 1} is negative; times count from each row's start, so if "
+            f"{vector.values[negative][0]:g} is a code, pass it as missing (--missing)."
+        )
 
 
 def _read_event(vector: Vector, code: Any) -> Vector:
@@ -153,7 +156,7 @@ def _read_event(vector: Vector, code: Any) -> Vector:
     if code is not None:
         if (chosen := coded.find(code)) is None:
             raise InputError(f"There are no events: no row has the code {code!r}, only {listing(coded.labels, 6)}.")
-    elif None in (answers := [is_yes_or_no(label) for label in coded.labels]) or len(set(answers)) < len(answers):
+    elif None in (answers := _are_events(coded.labels)) or len(set(answers)) < len(answers):
         raise InputError(
             f"The event has the codes {listing(coded.labels, 6)}; name the one of interest as event_code "
             "(--event-code), and the others count as censored."
@@ -164,6 +167,16 @@ def _read_event(vector: Vector, code: Any) -> Vector:
         chosen = answers.index(True)
     labels = np.roll(np.array(coded.labels, dtype=object), -chosen)
     return Vector((coded.codes - chosen) % len(labels), labels, name=vector.name)
+
+
+def _are_events(labels: list[Any]) -> list[bool | None]:
+    """By their words, or else by a file's codes of 0 and 1, unless the word for 1 says that nothing happened."""
+    answers, codes = list(map(is_yes_or_no, labels)), [is_yes_or_no(getattr(each, "code", each)) for each in labels]
+    is_odd = any(
+        code and (is_baseline(str(each)) or "censor" in str(each).lower())
+        for code, each in zip(codes, labels, strict=True)
+    )
+    return codes if None in answers and not is_odd else answers
 
 
 def _checked_exposure(exposure: Vector, counts: Vector) -> Vector:
@@ -197,7 +210,7 @@ def _read_treatment(vector: Vector) -> Vector:
     if len(coded.labels) > 2:
         raise InputError(
             f"The treatment has {len(coded.labels)} arms ({listing(coded.labels, 4)}), but two can be compared; keep "
-            "the rows of two, or merge some."
+            "the rows of two, merge some, or pass a code for an unknown arm as missing (--missing)."
         )
     return Vector(coded.codes, np.array(coded.labels, dtype=object), name=vector.name)
 

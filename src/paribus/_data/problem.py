@@ -8,18 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paribus._data.assignment import assigning_columns
+from paribus._data.cells.codes import Missing
 from paribus._data.cells.identifiers import are_too_many
 from paribus._data.censoring import censoring_notes
 from paribus._data.copies import copied_rows
 from paribus._data.encoding import Vector
 from paribus._data.features import FeatureChoice, Features, locate, resolve_features
 from paribus._data.frames import Inputs, Table, column_names, is_frame, read_table
+from paribus._data.frequencies import IF_COUNTS, checked_counts, unnamed_counts, weight_notes
 from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
 from paribus._data.matching import check_sets, fixed_by_sets, lone_rows, refuse_unnamed_sets
 from paribus._data.outcome import Response, read_labels, read_response
 from paribus._data.sampling import Sampling, crossed, numbered
 from paribus._data.screening import Screening, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
+from paribus._data.strays import stray_notes
 from paribus._data.summaries import refuse_summary_rows
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
 from paribus._progress import step
@@ -49,7 +52,7 @@ class Problem:
     kept: Bools
     """Which of the user's rows are in `table`."""
     rows: Ints
-    """The position of each of those among the user's."""
+    """The position of each of those among the user's. In a table of counts, they repeat."""
     notes: tuple[str, ...]
     distinct: Ints
     """The number of different values in each column."""
@@ -115,18 +118,23 @@ def prepare(
     time: Any = None,
     strata: Any = None,
     labels: Any = None,
+    missing: Any = None,
+    frequency: Any = None,
     dependence: str = "auto",
     left_out: Mapping[str, Bools] | None = None,
     **companions: Any,
 ) -> Problem:
     """`left_out` holds more rows to drop, as in `Response.unusable`. `companions` go to `read_response`."""
     check_choice("dependence", dependence, DEPENDENCE)
-    table = (inputs := Inputs(X, labels)).table
+    table = (inputs := Inputs(X, labels, missing)).table
     if not table.names:
         raise InputError("X has no columns.")
     _check_finite(table, "Column")
     target = read_response(y, inputs, **companions)
     weights = np.ones(len(target.values)) if sample_weight is None else _read_weights(sample_weight, inputs)
+    counts = np.ones(len(weights), dtype=int)
+    if frequency is not None:
+        counts = checked_counts(_read_weights(frequency, inputs, "frequency"), table, target)
     units = target.matched if clusters is None else read_labels(clusters, "clusters", "cluster", inputs)
     cluster = None if units is None else units.values
     stratum = None if strata is None else read_labels(strata, "strata", "stratum", inputs).values
@@ -137,7 +145,18 @@ def prepare(
     numeric = np.setdiff1d(np.arange(len(table.names)), [*table.levels, *table.dates]).astype(int)
     refuse_summary_rows(table.values, numeric, target.values if target.levels is None else None)
 
-    notes = inputs.notes.sentences()
+    notes, warnings, numbering = [*inputs.notes.sentences(), *inputs.check_missing()], [], set()
+    if frequency is not None:
+        numbering = row_numbers(table)
+        notes.append(
+            f"The frequencies make {counts.sum():,} observations of {len(counts):,} rows, and no dependence among them "
+            "was sought. If they are a survey's weights, the p-values are far too small: pass sample_weight (--weight)."
+        )
+    elif sample_weight is None:
+        warnings = unnamed_counts(table, target)
+    elif strata is None:
+        notes += weight_notes(weights, table, target)
+    hint = "".join(f" {each}" for each in (*warnings, *notes) if each in warnings or each.endswith(IF_COUNTS))
     if cluster is not None and stratum is not None:
         if (nested := crossed(cluster, stratum)).max() >= len(np.unique(cluster)):
             notes.append(
@@ -145,17 +164,18 @@ def prepare(
                 "the same, leave out the strata."
             )
         cluster = nested.astype(float)
-    kept = np.ones(len(weights), dtype=bool)
+    kept = counts > 0
     for reason, dropped in (target.unusable() | {"with weight 0": weights == 0, **(left_out or {})}).items():
         if (dropped & kept).any():
-            count = (dropped & kept).sum()
+            count = counts[dropped & kept].sum()
             notes.append(f"{count} row(s) {reason} were left out. If they differ from the rest, say so in your report.")
             kept &= ~dropped
     if (alone := lone_rows(target, kept)).any():
         notes.append(f"{alone.sum()} row(s) in matched sets without a case, or without a control, were left out.")
         kept &= ~alone
     # The user's clusters or times say which rows are different observations.
-    copies = _copies(table, target, moments, kept) if dependence == "auto" and cluster is None else np.arange(0)
+    has_copies = dependence == "auto" and cluster is None and frequency is None
+    copies = _copies(table, target, moments, kept) if has_copies else np.arange(0)
     if len(copies):
         kept[copies] = False
         notes.append(
@@ -163,12 +183,12 @@ def prepare(
             "would give, so they were left out as copies. If they are separate observations, pass dependence='ignore' "
             "(--dependence ignore)."
         )
-    rows = np.flatnonzero(kept)
+    rows = np.repeat(np.flatnonzero(kept), counts[kept])
     if len(rows) < MIN_ROWS:
         raise NothingToTestError(
-            f"There are too few rows: {len(rows)} with an outcome, and at least {MIN_ROWS} are needed."
+            f"There are too few rows: {len(rows)} with an outcome, and at least {MIN_ROWS} are needed.{hint}"
         )
-    table = table if kept.all() else table.take(rows)
+    table = table if kept.all() and frequency is None else table.take(rows)
     response = target.take(rows)
     sampling = Sampling.of(weights[rows], *(each if each is None else each[rows] for each in (cluster, stratum)))
     if response.matched is not None:
@@ -181,13 +201,16 @@ def prepare(
     if (effective := len(rows) / np.mean(sampling.weights**2)) < MIN_CLUSTERS:
         raise InputError(
             f"The weights are so unequal that the rows are worth only {effective:.1f}, and at least {MIN_CLUSTERS} are "
-            "needed; trim the largest."
+            f"needed; trim the largest.{hint}"
         )
 
     given, groups = sampling.clusters, locate(features, table.names)
     requested = {j for columns in (groups or {}).values() for j in columns}
     requested |= {j for j in inputs.labels if not are_too_many(len(table.levels[j]), len(rows))}
-    screening = screen_columns(table, requested, trusts_rows=units is None and dependence == "ignore")
+    screening = screen_columns(
+        table, requested, trusts_rows=units is None and (dependence == "ignore" or frequency is not None)
+    )
+    screening = _without_row_numbers(numbering - requested, table, screening)
     if sampling.sets is not None:
         screening = _within_sets(table, sampling.sets, screening)
     elif dependence == "auto":
@@ -195,9 +218,10 @@ def prepare(
     if response.treatment and (sites := assigning_columns(table, response.treatment.values, screening.distinct)):
         sampling, screening = _assigned_by(sites, table, sampling, screening, searches=dependence == "auto")
     resolved, feature_notes = resolve_features(groups, isinstance(features, Mapping), table.names, screening)
-    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active, inputs.labels)
+    extra, extra_notes = _read_unlabeled(unlabeled, table, screening.active, inputs)
     notes += screening.notes + feature_notes + extra_notes
-    warnings = censoring_notes(response, table, screening.distinct)
+    warnings += stray_notes(table, response, screening.active, rows, inputs)
+    warnings += censoring_notes(response, table, screening.distinct)
     moments = moments and replace(moments, values=moments.values[rows])
     problem = Problem(
         table, response, sampling, resolved, screening.active, extra, kept, rows, tuple(notes), screening.distinct
@@ -223,6 +247,15 @@ def _assigned_by(
         )
     active, testable = screening.active & ~is_label, screening.testable & ~is_label
     return sampling, replace(screening, active=active, testable=testable, notes=screening.notes + notes)
+
+
+def _without_row_numbers(numbering: set[int], table: Table, screening: Screening) -> Screening:
+    """Those of a table of counts, which no longer look like any once the rows repeat."""
+    if not (found := np.isin(np.arange(len(table.names)), list(numbering)) & screening.active).any():
+        return screening
+    note = f"Left out as the numbers of the rows: {listing(table.names[j] for j in np.flatnonzero(found))}."
+    active, testable = screening.active & ~found, screening.testable & ~found
+    return replace(screening, active=active, testable=testable, notes=[*screening.notes, note])
 
 
 def _within_sets(table: Table, sets: Ints, screening: Screening) -> Screening:
@@ -268,13 +301,13 @@ def _check_finite(table: Table, what: str) -> None:
         )
 
 
-def _read_weights(sample_weight: Any, inputs: Inputs) -> Floats:
-    vector = inputs.vector(sample_weight, "sample_weight")
+def _read_weights(source: Any, inputs: Inputs, what: str = "sample_weight") -> Floats:
+    vector, noun = inputs.vector(source, what), what.removeprefix("sample_")
     if vector.levels is not None or vector.is_date:
-        raise InputError("The weights must be numbers.")
+        raise InputError(f"The {'weights' if noun == 'weight' else 'frequencies'} must be numbers.")
     for fault, rows in (("missing or infinite", ~np.isfinite(vector.values)), ("negative", vector.values < 0)):
         if rows.any():
-            raise InputError(f"The weight of row {rows.argmax() + 1} is {fault}; weights must be 0 or more.")
+            raise InputError(f"The {noun} of row {rows.argmax() + 1} is {fault}; each must be 0 or more.")
     return vector.values
 
 
@@ -289,13 +322,16 @@ def _read_time(time: Any, inputs: Inputs) -> Vector:
     return vector
 
 
-def _read_unlabeled(unlabeled: Any, table: Table, active: Bools, labels: list[int]) -> tuple[Floats, list[str]]:
+def _read_unlabeled(unlabeled: Any, table: Table, active: Bools, inputs: Inputs) -> tuple[Floats, list[str]]:
     if unlabeled is None:
         return table.values[:0], []
+    labels, missing = inputs.labels, inputs.missing
     by_name, named = is_frame(unlabeled), {table.names[j] for j in labels}
+    if not by_name:
+        missing = Missing({j: missing.of(name) for j, name in enumerate(table.names) if missing.of(name)})
     if by_name and labels:
         labels = [j for j, name in enumerate(column_names(unlabeled)) if name in named]
-    extra = read_table(unlabeled, "unlabeled", labels=labels)
+    extra = read_table(unlabeled, "unlabeled", labels=labels, missing=missing)
     check_size(len(table.values) + len(extra.values), len(table.names))
     _check_finite(extra, "The unlabeled column")
     positions = {name: j for j, name in enumerate(extra.names if by_name else table.names)}

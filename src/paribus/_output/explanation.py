@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from paribus._data.strays import CHECK_CELLS
 from paribus._errors import InputError, listing, unknown_column
 from paribus._inference.accounts import Account, Slope
 from paribus._numbers import percent, probability
@@ -140,6 +141,8 @@ def _conclusion(selection: SelectionData, table: EffectTable, account: Account, 
         is_small = _reach(widest) < table.effects.small and share < _SMALL_SHARE
     if account.partner:
         return f"It may act together with {findings.partners(account)}, so the data cannot tell."
+    if any(note.startswith(CHECK_CELLS) for note in run.notes):
+        return "A few cells may decide this, so first check those that the notes name."
     z = advice.needed_z(run, selection.mask, selection._rule)
     grouped = "It could also be tested in a group with the columns that predict it." * is_replaced
     is_in_a_set = any(run.names[account.variable] in members for members in selection.sets)

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from paribus._data.cells.codes import Missing
 from paribus._data.cells.dates import DATE, to_dates
 from paribus._data.cells.identifiers import FEWEST_IDENTIFIERS, is_identifier_name
 from paribus._data.cells.labels import trim, unify_labels
@@ -36,6 +37,7 @@ class ColumnReader:
     lines: Ints
     as_text: Collection[str]
     notes: Notes
+    missing: Missing = field(default_factory=Missing)
 
     def read(self, name: str, cells: pa.Array) -> np.ndarray:
         if name in self.as_text:
@@ -45,6 +47,8 @@ class ColumnReader:
                 f"Column {name!r} has a formula with no stored value on {self.unit} {self.lines[first]}; open the "
                 "workbook in a spreadsheet program, recalculate it and save it."
             )
+        if self.missing.of(name) and (codes := self.missing.among(cells.unique().to_pylist(), name, self.notes)):
+            cells = pc.if_else(pc.is_in(cells, pa.array(codes, cells.type)), "", cells)
         values = self.read_values(name, cells)
         return self.read_labels(name, cells) if values is None else values
 

@@ -5,11 +5,11 @@ from paribus._errors import listing
 
 class Notes:
     def __init__(self) -> None:
-        self._columns: dict[str, list[str]] = {}
+        self._columns: dict[str, dict[str, None]] = {}
 
     def add(self, remark: str, *columns: str) -> None:
         """`remark` has no full stop, as the names of the columns may follow it."""
-        self._columns.setdefault(remark, []).extend(columns)
+        self._columns.setdefault(remark, {}).update(dict.fromkeys(columns))
 
     def sentences(self) -> list[str]:
         return [

@@ -1,17 +1,15 @@
 """The files of Stata, SPSS and SAS, with their value labels and missing codes."""
 
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from paribus._data.cells.notes import Notes
+from paribus._data.files.labelled import Coding
 from paribus._data.files.typed import Typed
 from paribus._data.limits import check_size
-from paribus._errors import InputError, first_line, listing
+from paribus._errors import InputError, first_line
 
 PACKAGES = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
@@ -46,18 +44,9 @@ def read_package(path: Path, encoding: str | None, notes: Notes) -> Typed:
         if ranges
     ]:
         notes.add("Values that the file declares as missing were read as missing", *coded)
-    for name in frame.columns.intersection(list(labels)):
-        frame[name] = labelled(frame[name], labels[name], meta.variable_measure.get(name) == "ordinal", notes)
-    return Typed(pa.table({name: pa.array(frame[name], from_pandas=True) for name in frame}))
-
-
-def labelled(codes: pd.Series, labels: Mapping[Any, str], is_ordered: bool, notes: Notes) -> pd.Series:
-    """Labels where every value has one. A scale whose ends alone are named stays a number."""
-    seen = sorted(codes.dropna().unique().tolist())
-    if len(named := [labels[code] for code in seen if code in labels]) < len(seen):
-        if named:
-            remark = f"Only some values have labels ({listing(named, 3)}), so all were read as they are coded"
-            notes.add(f"{remark}; if a code means missing, declare it so", str(codes.name))
-        return codes
-    notes.add("Value labels were used in place of codes", str(codes.name))
-    return pd.Series(pd.Categorical(codes.map(labels), list(dict.fromkeys(named)), ordered=is_ordered))
+    nominal = [name for name in frame.select_dtypes(float) if meta.variable_measure.get(name) == "nominal"]
+    codings = {
+        name: Coding(labels.get(name, {}), meta.variable_measure.get(name))
+        for name in frame.columns.intersection([*labels, *nominal])
+    }
+    return Typed(pa.table({name: pa.array(frame[name], from_pandas=True) for name in frame}), codings=codings)

@@ -1,16 +1,20 @@
 """The steps from a path to a frame: cells from the format's reader, the table among them, a type for each column."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from paribus._data.cells.codes import Missing
 from paribus._data.cells.columns import ColumnReader, PickColumns
 from paribus._data.cells.notes import Notes
 from paribus._data.cells.numbers import find_notation
 from paribus._data.files.delimited import PACKED, read_delimited
 from paribus._data.files.grid import Grid
-from paribus._data.files.layout import find_table, first_column, transposed
+from paribus._data.files.layout import find_table, first_column, name_columns, transposed
 from paribus._data.files.packages import PACKAGES, read_package
 from paribus._data.files.parquet import read_parquet
 from paribus._data.files.r_objects import R_FILES, read_r
@@ -24,6 +28,14 @@ _NOT_READ = (".xls", ".xlsb", ".ods", ".feather", ".json", ".zip")
 _DEFAULT_ENCODING = "utf-8-sig"
 
 
+class Declared(NamedTuple):
+    """What the user says of a file's columns."""
+
+    missing: Missing
+    measures: Mapping[str, str]
+    """In place of the file's own, for columns with value labels."""
+
+
 def read_file(
     path: Path,
     *,
@@ -31,6 +43,7 @@ def read_file(
     decimal: str | None = None,
     encoding: str = _DEFAULT_ENCODING,
     as_text: PickColumns = lambda names: (),
+    declare: Callable[[Collection[str]], Declared] = lambda names: Declared(Missing(), {}),
     transpose: bool = False,
     key: str | None = None,
     target: str | None = None,
@@ -39,7 +52,8 @@ def read_file(
 
     `as_text` is given the header and picks the columns that are not interpreted, so that a fault in one that the
     caller will not use stops nothing. Row names are kept as the column `key`, if there is no such column. A file that
-    has `target` among its rows' names, and not among its columns', is refused as transposed.
+    has `target` among its rows' names, and not among its columns', is refused as transposed. `declare` too is
+    given the header. The frame's `attrs` hold the `rows` as the file numbers them, and the file's own `measures`.
     """
     notes = Notes()
     if decimal is not None:
@@ -49,20 +63,43 @@ def read_file(
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
     if isinstance(content, Typed) and not transpose:
-        table = content.table
-        names = content.row_names or (table.column(0).to_pylist() if table.num_columns else [])
-        _check_direction(target, table.column_names, names)
-        return pd.DataFrame(read_typed(content, decimal, as_text, key, notes)), notes.sentences()
-    grid = as_grid(content, decimal or ".") if isinstance(content, Typed) else content
-    grid = transposed(grid, notes) if transpose else grid
-    positions, rows = find_table(grid, notes, key)
-    check_size(len(rows), len(positions))
-    if target is not None and target not in positions:
-        _check_direction(target, positions, first_column(grid), transpose)
-    notation = find_notation(grid.cells[grid.starts[rows[0]] :], decimal, grid.separator)
-    reader = ColumnReader(notation, grid.unit, grid.lines[rows], as_text(positions), notes)
-    frame = pd.DataFrame({name: reader.read(name, grid.column(j, rows)) for name, j in positions.items()})
+        typed = _with_key(content, key, target, notes)
+        positions = name_columns(dict(enumerate(typed.table.column_names)), notes)
+        notation, lines = find_notation(pa.array([], pa.string()), decimal, None), np.arange(1, len(typed.table) + 1)
+        missing, measures = declare(positions)
+        reader = ColumnReader(notation, "row", lines, as_text(positions), notes, missing)
+        columns = {name: read_typed(typed, j, name, reader, measures.get(name)) for name, j in positions.items()}
+    else:
+        grid = as_grid(content, decimal or ".") if isinstance(content, Typed) else content
+        grid = transposed(grid, notes) if transpose else grid
+        positions, rows = find_table(grid, notes, key)
+        check_size(len(rows), len(positions))
+        if target is not None and target not in positions:
+            _check_direction(target, positions, first_column(grid), transpose)
+        notation, missing = (
+            find_notation(grid.cells[grid.starts[rows[0]] :], decimal, grid.separator),
+            declare(positions)[0],
+        )
+        reader = ColumnReader(notation, grid.unit, grid.lines[rows], as_text(positions), notes, missing)
+        columns = {name: reader.read(name, grid.column(j, rows)) for name, j in positions.items()}
+    for name in filter(missing.of, columns):
+        columns[name] = missing.masked(pd.Series(columns[name]), name, notes)
+    frame = pd.DataFrame(columns)
+    codings = content.codings if isinstance(content, Typed) else {}
+    frame.attrs["measures"] = {name: each.measure for name, each in codings.items() if each.labels}
+    frame.attrs["rows"] = pd.Index(reader.lines, name=reader.unit)
     return frame, notes.sentences()
+
+
+def _with_key(typed: Typed, key: str | None, target: str | None, notes: Notes) -> Typed:
+    """The row names become the column `key`, if one is asked for and there is none."""
+    table = typed.table
+    _check_direction(target, table.column_names, typed.row_names or (table[0].to_pylist() if table.num_columns else []))
+    if typed.row_names is not None and key is not None and key.casefold() not in map(str.casefold, table.column_names):
+        return typed._replace(table=table.add_column(0, key, pa.array(typed.row_names)))
+    if typed.row_names is not None:
+        notes.add("The row names were left out")
+    return typed
 
 
 def _content(path: Path, sheet: str | None, decimal: str | None, encoding: str, notes: Notes) -> Grid | Typed:
@@ -78,7 +115,7 @@ def _content(path: Path, sheet: str | None, decimal: str | None, encoding: str, 
     if suffix in PACKAGES:
         return read_package(path, None if encoding == _DEFAULT_ENCODING else encoding, notes)
     if suffix in R_FILES:
-        return read_r(path, sheet, notes)
+        return read_r(path, sheet)
     return read_workbook(path, sheet, decimal, notes) if suffix in _WORKBOOKS else read_delimited(path, encoding)
 
 

@@ -1,42 +1,48 @@
 """Columns that a file holds with their types, as the same table gets them from text."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from paribus._data.cells.columns import ColumnReader, PickColumns
+from paribus._data.cells.columns import ColumnReader
 from paribus._data.cells.labels import trim
-from paribus._data.cells.notes import Notes
-from paribus._data.cells.numbers import EXACT_INTEGERS, find_notation, narrow
+from paribus._data.cells.numbers import EXACT_INTEGERS, narrow
 from paribus._data.files.grid import Grid, cell_text, make_grid
-from paribus._data.files.layout import name_columns
+from paribus._data.files.labelled import Coding, as_labels, decoded
 from paribus._errors import InputError
 
 
 class Typed(NamedTuple):
     table: pa.Table
     row_names: list[str] | None = None
+    codings: Mapping[str, Coding] = {}
+    has_factors: bool = False
+    """Whether the order of a column's levels is the user's, as in R, even if they are not grades."""
 
 
-def read_typed(
-    typed: Typed, decimal: str | None, as_text: PickColumns, key: str | None, notes: Notes
-) -> dict[str, Any]:
-    """The row names become the column `key`, if one is asked for and there is none."""
-    table = typed.table
-    if typed.row_names is not None and key is not None and key.casefold() not in map(str.casefold, table.column_names):
-        table = table.add_column(0, key, pa.array(typed.row_names))
-    elif typed.row_names is not None:
-        notes.add("The row names were left out")
-    positions = name_columns(dict(enumerate(table.column_names)), notes)
-    notation = find_notation(pa.array([], pa.string()), decimal, None)
-    reader = ColumnReader(notation, "row", np.arange(1, len(table) + 1), as_text(positions), notes)
-    return {name: _read_column(name, table.column(j), reader) for name, j in positions.items()}
+def read_typed(typed: Typed, j: int, name: str, reader: ColumnReader, measure: str | None) -> Any:
+    """Column `j`. A `measure` overrides the file's."""
+    column, coding = typed.table.column(j), typed.codings.get(typed.table.field(j).name)
+    if coding is not None and not pa.types.is_temporal(column.type):
+        coding = coding._replace(measure=measure or coding.measure)
+        return decoded(column.to_pandas().rename(name), coding, reader.missing, reader.notes, measure is not None)
+    cells = _read_column(name, column, reader)
+    if not typed.has_factors or not pa.types.is_dictionary(column.type) or column.type.ordered:
+        return cells
+    order = list(pd.Series(cells).dropna().iloc[column.to_pandas().cat.codes[pd.notna(cells)].argsort()].unique())
+    # R sorts the levels unless it is told otherwise, and then their order says nothing.
+    return cells if order in (sorted(order), sorted(order, key=str.casefold)) else as_labels(cells, {}, order, measure)
 
 
 def as_grid(typed: Typed, decimal: str) -> Grid:
     """As text, for turning it round."""
     names, columns = typed.table.column_names, [column.to_pylist() for column in typed.table.columns]
+    for j, name in enumerate(names):
+        if name in typed.codings and set(columns[j]) <= {None, *(labels := typed.codings[name].labels)}:
+            columns[j] = [labels.get(code) for code in columns[j]]
     if typed.row_names is not None:
         names, columns = ["", *names], [typed.row_names, *columns]
     rows = ([cell_text(cell, decimal) for cell in row] for row in [names, *zip(*columns, strict=True)])
