@@ -56,7 +56,7 @@ FAULTS: dict[str, tuple[str, str, Fault]] = {
         "_results.sets.choose_sets",
         lambda whole, sets, doubts, level: whole(sets, np.where(doubts < 1, doubts / 5, 1), level),
     ),
-    "sets-of-lines": ("sets/mimics", "_methods.sets.few_effects", _only_lines),
+    "sets-of-lines": ("sets/mimics", "_methods.sampled.few_effects", _only_lines),
     "plain-sandwich": ("tails/heavy-columns", "_inference.estimate.moderated", _plain_sandwich),
     "tests-too-sure": (
         "importance/linear/robust-cpi",

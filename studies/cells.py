@@ -87,6 +87,13 @@ def set_discoveries(sets: Sequence[set[int]], support: Sequence[int] | np.ndarra
     return {"set fdr": found["fdr"], "covered": found["power"], "adjusted": adjusted}
 
 
+def overstatement(sets: Sequence[set[int]], probabilities: Sequence[float], support: np.ndarray) -> Measures:
+    """For the sets that are called 90% sure or more: how many, and their mean probability less the share that is true."""
+    pairs = zip(sets, probabilities, strict=True)
+    errors = [stated - (not each.isdisjoint(support.tolist())) for each, stated in pairs if stated >= 0.9]
+    return {"sure sets": len(errors), "overstated": np.mean(errors)} if errors else {}
+
+
 def member_positions(selection: Selection, data: Simulation) -> list[set[int]]:
     """For each of the selection's names, the positions of its columns."""
     position = {name: j for j, name in enumerate(getattr(data.X, "columns", range(data.X.shape[1])))}
@@ -102,6 +109,7 @@ def judge(selection: Selection, data: Simulation) -> Measures:
         columns_of = dict(zip(selection.names, members, strict=True))
         sets = [set().union(*(columns_of[name] for name in each)) for each in selection.sets]
         measures |= set_discoveries(sets, data.support)
+        measures |= overstatement(sets, selection.sets_frame().probability.tolist(), data.support)
     if selection.pvalue is not None:
         null = selection.pvalue[[columns.isdisjoint(data.support.tolist()) for columns in members]]
         measures |= {f"null {level}": float(np.mean(null <= level)) for level in NULL_LEVELS}

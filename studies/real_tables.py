@@ -44,18 +44,22 @@ def _mutations() -> pd.DataFrame:
     return _read("vrc01.csv").filter(like="hxb2").dropna(axis=1)
 
 
-def _adults() -> pd.DataFrame:
+def markers() -> pd.DataFrame:
+    return _read("mice_genotypes.csv.gz").iloc[:, 2:]
+
+
+def adults() -> pd.DataFrame:
     survey = _read("nhanes.csv.gz")
     return survey.loc[survey.Age >= 20, list(_ADULT_SURVEY)].dropna()
 
 
 TABLES: dict[str, Callable[[Rng], pd.DataFrame]] = {
-    "snps": lambda rng: _stretch(_read("mice_genotypes.csv.gz").iloc[:, 2:], rng, 200).sample(600, random_state=rng),
+    "snps": lambda rng: _stretch(markers(), rng, 200).sample(600, random_state=rng),
     "flags": lambda rng: _stretch(_mutations(), rng, 150),
     "proteins": lambda rng: _stretch(_read("labor_proteomics.csv.gz").iloc[:, 3:], rng, 400),
     "genes": lambda rng: _stretch(_read("riboflavin.csv").drop(columns="y"), rng, 500),
     "microbes": lambda rng: _read("crohn_microbiome.csv.gz").iloc[:, 1:],
-    "survey": lambda rng: _adults().sample(1000, random_state=rng),
+    "survey": lambda rng: adults().sample(1000, random_state=rng),
     "spectra": lambda rng: _read("tecator.csv.gz").filter(like="x_").diff(axis=1).iloc[:, 1:],
 }
 
