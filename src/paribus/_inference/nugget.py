@@ -51,17 +51,18 @@ class Nearest(NamedTuple):
         return _score(self._around(direction).sum(1), residuals, sampling) / float(np.sqrt(twice))
 
     def nugget(self, direction: Floats, residuals: Floats, sampling: Sampling) -> Nugget:
-        """The `direction` is the variable's fit to the `residuals`. Its own z-score is the least of three.
+        """The `direction` is the variable's fit to the `residuals`.
 
-        The last leans on the rows whose neighbours agree, as those lie far from any edge.
+        A line to distance 0 errs by a part of what it takes off. So if it takes off more than it leaves, the rest must
+        also survive a longer step, and show in the rows whose neighbours agree, which lie far from any edge.
         """
         around, gaps = self._around(direction), self.distances - self.distances.mean()
         flat, step = direction - around.mean(1), self.distances.mean() * gaps / (gaps @ gaps) @ around
-        unrest = around.var(1).sum(0)
-        calm = (_CALM + unrest / (unrest.mean() + 1e-300)) ** -2
-        views = flat, flat + STRETCH * step, (flat + step) * calm
-        own = min(_score(each, residuals, sampling) for each in views)
-        return Nugget(own, _score(views[-1], direction - residuals, sampling))
+        views, shortfall = [flat, line := flat + step], _score(flat + step, direction - residuals, sampling)
+        if shortfall > _score(line, residuals, sampling):
+            unrest = around.var(1).sum(0)
+            views += [flat + STRETCH * step, line / (_CALM + unrest / (unrest.mean() + 1e-300)) ** 2]
+        return Nugget(min(_score(each, residuals, sampling) for each in views), shortfall)
 
     def _around(self, series: Floats) -> Floats:
         return np.asarray(series.take(self.rows, 1) * self.is_apart)

@@ -1,7 +1,7 @@
 """What a test's own variance cannot see: a background of relatives, and a function that the variable only follows."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple, cast
 
@@ -14,7 +14,7 @@ from paribus._inference.intervals import Sizes
 from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.digest import Digest
 from paribus._methods.estimates.estimates import Estimates
-from paribus._methods.followers import Followers, Following
+from paribus._methods.followers import Followers, Following, Others
 from paribus._methods.gaps import allow_for_gaps
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.sampled import VISIBLE
@@ -22,13 +22,12 @@ from paribus._nuisance.samplers.laws import curve_residuals, target_slots
 from paribus._nuisance.samplers.protocol import Law
 from paribus._progress import step
 from paribus._regression.dictionary import Term
-from paribus._regression.least_squares import LeastSquares
 from paribus._regression.waves import find_products
 from paribus._types import Floats, Ints
 
 _WORTH_A_CHECK = 0.3  # a false discovery rate that hardly anyone would accept
 _HINT = 0.6  # of a product's price; it only says where to look
-_DISPROVED = 5.0  # standard errors; to leave out a true variable would hand its effect to others
+_DISPROVED = 4.0  # standard errors; to leave out a true variable would hand its effect to others
 _SIBLING = 0.2  # a correlation; followers that have less hide little of their function
 _NEAR_COPY = 0.8  # a standardised slope; from there, either of the two could be the follower
 
@@ -95,9 +94,9 @@ def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> 
                 f"{listing((names[j] for j in others), 6)} as the outcome does, and among rows that are alike in those "
                 "it shows no effect."
             )
-    if not notes:
-        return None
     tested = problem.features.tested & [active[each].any() for each in problem.features.columns]
+    if not (notes and tested.any()):
+        return None
     forms = {form: base for form, base in problem.forms.items() if active[base]}
     features = replace(problem.features, tested=tested)
     return allow_for_gaps(
@@ -135,14 +134,14 @@ def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, feat
     columns, found = [nuisances.problem.drawn_columns[k] for k in features], {}
     clearest = np.concatenate(columns).tolist()
 
-    def check(
-        terms: Floats, aside: list[int], parents: list[int], left: Callable[[Floats], Floats]
-    ) -> Following | None:
-        residuals = left(regression.outcome.tempered(left(target)))
-        direction = residuals - LeastSquares(left(terms), sampling.weights).residuals(residuals)
+    def design(aside: list[int], parents: list[int]) -> Floats:
+        kept = dict.fromkeys([*regression.terms, *map(Term, dictionary.slots_of(parents))])
+        return dictionary.evaluate([term for term in kept if set(aside).isdisjoint(dictionary.columns_of([term]))])
+
+    def check(terms: Floats, aside: list[int], parents: list[int], others: Others) -> Following | None:
         leaders = [j for j in dict.fromkeys(chain(parents, clearest, sorted(regression.read))) if j not in aside]
         groups = [{*parents} - {*aside}, *followers.acting_together(products, aside)]
-        return followers.check(direction, target, residuals, leaders, groups)
+        return followers.check(terms, others, leaders, groups)
 
     for k, own, law in zip(features.tolist(), columns, sampler.laws(columns), strict=True):
         terms = [each[:, rows] for each in (law.residuals, curve_residuals(sampler.dictionary, own, cast("Law", law)))]
@@ -150,16 +149,14 @@ def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, feat
             terms.append(np.zeros((len(learnt[k]), len(rows))))
             terms[-1][:, redrawn.fit.rows] = learnt[k] / (learnt[k].std() + 1e-300)
         parents = sampler.dictionary.owner[list(sampler.neighbours(own)[0])].tolist()
-        seen = check(np.vstack(terms), own.tolist(), parents, beside(own, target[:0]).beside)
+        others = Others(beside(own, target[:0]).beside, partial(design, own.tolist(), parents))
+        seen = check(np.vstack(terms), own.tolist(), parents, others)
         # Followers of one function stand in for each other, and so hide it. Without the others, each is plain to see.
         if siblings := [
             j for j in dict.fromkeys(parents) if j in clearest and followers.likeness(own.tolist(), [j]) > _SIBLING
         ]:
-            aside = [*own.tolist(), *siblings]
-            kept = [*regression.terms, *map(Term, dictionary.slots_of(parents))]
-            kept = [term for term in dict.fromkeys(kept) if set(aside).isdisjoint(dictionary.columns_of([term]))]
-            lines = dictionary.linear[target_slots(dictionary, own)].astype(float)
-            alone = check(lines, aside, parents, LeastSquares(dictionary.evaluate(kept), sampling.weights).residuals)
+            aside, lines = [*own.tolist(), *siblings], dictionary.linear[target_slots(dictionary, own)].astype(float)
+            alone = check(lines, aside, parents, Others.of(design(aside, parents), sampling.weights))
             seen = alone if alone and _is_disproved(alone) else seen
         if seen:
             found[k] = seen

@@ -1,6 +1,6 @@
 """Variables that go with the outcome only as both follow a function of other columns which the regressions missed."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -30,28 +30,55 @@ class Following(NamedTuple):
     """The columns that it follows."""
 
 
+class Others(NamedTuple):
+    """The terms that are held equal."""
+
+    left: Callable[[Floats], Floats]
+    """What least squares on them leaves of a series."""
+    design: Callable[[], Floats]
+
+    @classmethod
+    def of(cls, design: Floats, weights: Floats) -> "Others":
+        return cls(LeastSquares(design, weights).residuals, lambda: design)
+
+
 class Followers:
     """Rows are compared in a few spaces that the fits suggest, and the best of those is improved column by column."""
 
     def __init__(self, nuisances: Nuisances) -> None:
-        self._dictionary = nuisances.dictionary
+        self._dictionary, self._outcome = nuisances.dictionary, nuisances.regression.outcome
+        self._weights = nuisances.problem.sampling.weights
+        self._target = self._outcome.standardised(self._weights)
         self._rows = evenly(np.arange(len(self._dictionary.values)), TALL)
         self._sampling = nuisances.problem.sampling.take(self._rows)
         self._ties = 1e-7 * nuisances.seeds.stream("ties").random(len(self._rows))
         self._nearest: dict[Space, Nearest] = {}
 
-    def check(
-        self, direction: Floats, target: Floats, residuals: Floats, leaders: Sequence[int], groups: list[set[int]]
-    ) -> Following | None:
-        """None unless the `direction` of a variable goes with the `residuals` of rows that are near in other columns.
+    def check(self, terms: Floats, others: Others, leaders: Sequence[int], groups: list[set[int]]) -> Following | None:
+        """None unless a variable's `terms` go with the residuals of rows that are near in other columns.
 
-        Those may be the `leaders`, the likeliest first, or `groups` that act together. The series are (outputs, rows).
+        Those may be the `leaders`, the likeliest first, or `groups` that act together.
         """
         leaders, groups = leaders[:_MOST_LEADERS], list(filter(None, groups))
         if not (leaders or groups) or len(self._rows) <= 2 * NEIGHBOURS:
             return None
-        direction, target, residuals = (each[:, self._rows] for each in (direction, target, residuals))
-        index = rankdata((target - residuals)[0].round(6)) / len(self._rows)
+        own, linear = LeastSquares(others.left(terms), self._weights), others.left(self._target)
+        index = rankdata((self._target - linear)[0, self._rows].round(6)) / len(self._rows)
+
+        def search(residuals: Floats) -> Following | None:
+            residuals = others.left(residuals)
+            direction = residuals - own.residuals(residuals)
+            return self._search(direction[:, self._rows], residuals[:, self._rows], index, leaders, groups)
+
+        # Least squares is quick, but it misses a link, which any variable can seem to follow.
+        seen = search(self._outcome.tempered(linear))
+        if seen is None or self._outcome.has_identity_link:
+            return seen
+        return search(self._outcome.residuals(others.design(), self._weights)[0])
+
+    def _search(
+        self, direction: Floats, residuals: Floats, index: Floats, leaders: Sequence[int], groups: list[set[int]]
+    ) -> Following | None:
         found, with_index = dict[Space, float](), dict[Space, Nearest]()
 
         def nearest(space: Space) -> Nearest:

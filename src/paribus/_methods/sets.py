@@ -8,10 +8,9 @@ from paribus._inference.candidates import LEAST_SEED, Candidates, Lineage, Membe
 from paribus._inference.intervals import Sizes
 from paribus._inference.sobol import sobol_indices
 from paribus._methods.few_effects import FewEffects
-from paribus._methods.followers import Followers, Following
+from paribus._methods.followers import Followers, Following, Others
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.sampled import VISIBLE, Posterior
-from paribus._regression.least_squares import LeastSquares
 from paribus._types import Floats
 
 
@@ -44,25 +43,22 @@ def _lineages(
     """A variable whose terms only make up for the misfit of others' joins the one that it is most like, and so on."""
     model, _, _, variable_of, features, _ = posterior
     regression, weights, followers = nuisances.regression, nuisances.problem.sampling.weights, Followers(nuisances)
-    target, is_real = regression.outcome.standardised(weights), model.roles.is_line | model.roles.is_bent
+    is_real = model.roles.is_line | model.roles.is_bent
 
     def leaders(members: Members) -> set[int]:
         """Empty if they have an effect of their own."""
         whole, others = candidates.typical(members)
-        own, terms = (
-            np.flatnonzero(np.isin(variable_of, members)).tolist(),
-            [model.terms[k] for k in others if is_real[k]],
-        )
+        own = np.flatnonzero(np.isin(variable_of, members)).tolist()
+        terms = [model.terms[k] for k in others if is_real[k]]
         groups = followers.acting_together(
             [*regression.products, *((each,) for each in terms if each.partner >= 0)], own
         )
         groups += [set(tested[k].leaders).difference(own) for v in members for k in features[v] if k in tested]
         read = nuisances.dictionary.columns_of(terms)
         read = [read[k] for k in np.argsort(-followers.likeness(own, read), kind="stable")] if read else []
-        residuals, left = (LeastSquares(model.values.take(each), weights).residuals(target) for each in (others, whole))
-        if (
-            seen := followers.check(residuals - left, target, residuals, read, groups)
-        ) is None or seen.nugget.own > VISIBLE:
+        held = Others.of(model.values.take(others), weights)
+        seen = followers.check(model.values.take(np.setdiff1d(whole, others)), held, read, groups)
+        if seen is None or seen.nugget.own > VISIBLE:
             return set()
         rivals = [j for j in seen.leaders if variable_of[j] >= 0]
         if not {*rivals}.isdisjoint(read):  # else they stand in for all of these, which the model has no terms for
