@@ -9,6 +9,7 @@ from paribus._inference.candidates import LARGEST_SET
 from paribus._inference.imitation import Roles
 from paribus._inference.inflation import variance_inflation
 from paribus._inference.posterior import Pool
+from paribus._methods.dependence.succession import innovation_filter
 from paribus._methods.gaps import gap_terms
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.laws import target_slots
@@ -61,9 +62,13 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     terms = [*real, *map(Term, shadowed)]
 
     is_absorbed = np.zeros(len(terms), dtype=bool)
-    if dictionary.shared or dictionary.sampling.sets is not None:
+    if dictionary.shared or dictionary.sampling.sets is not None or nuisances.problem.is_series:
         spread = (whole := values.take()).std(1)
         target, whole = _independent_rows(dictionary, target, whole, len(start), weights)
+        if (succession := nuisances.problem.succession) and succession.is_series:
+            target, whole = (
+                innovation_filter(succession, weights)(each) / np.sqrt(weights) for each in (target, whole)
+            )
         values, is_absorbed = TermValues(dictionary, [], whole), whole.std(1) < ABSORBED * spread
     elif not dictionary.is_tall:
         values = TermValues(dictionary, [], values.take())

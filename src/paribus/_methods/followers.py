@@ -50,7 +50,7 @@ class Followers:
         self._weights = nuisances.problem.sampling.weights
         self._target = self._outcome.standardised(self._weights)
         self._rows = evenly(np.arange(len(self._dictionary.values)), TALL)
-        self._sampling = nuisances.problem.sampling.take(self._rows)
+        self._sampling = nuisances.in_blocks().problem.sampling.take(self._rows)
         self._ties = 1e-7 * nuisances.seeds.stream("ties").random(len(self._rows))
         self._nearest: dict[Space, Nearest] = {}
 

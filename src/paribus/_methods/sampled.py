@@ -40,10 +40,7 @@ class Posterior(NamedTuple):
 
 
 @step("Looking for sets")
-def sample_few_effects(nuisances: Nuisances) -> Posterior | None:
-    """None for a series with no named time, whose drifting columns could each explain the outcome."""
-    if nuisances.problem.is_series:
-        return None
+def sample_few_effects(nuisances: Nuisances) -> Posterior:
     nuisances = nuisances.in_blocks()
     variable_of, features = _variables(nuisances)
     model, rng = few_effects(nuisances, variable_of, len(features)), nuisances.seeds.stream("sets")

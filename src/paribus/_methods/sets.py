@@ -62,6 +62,7 @@ def _lineages(
             return set()
         rivals = [j for j in seen.leaders if variable_of[j] >= 0]
         if not {*rivals}.isdisjoint(read):  # else they stand in for all of these, which the model has no terms for
+            rivals = [j for j in dict.fromkeys([*rivals, *read]) if variable_of[j] >= 0]
             rivals = [rivals[followers.likeness(own, rivals).argmax()]]
         return set(variable_of[rivals].tolist())
 

@@ -22,7 +22,7 @@ from paribus._progress import step
 from paribus._types import Floats
 
 _MOST_FINDINGS = 4  # each costs a refit
-_AS_SERIES = "They look like a series, so a finding had to hold beside its drift and cycles, and no sets were sought. "
+_AS_SERIES = "They look like a series, so a finding had to hold beside its drift and cycles. "
 
 
 @step("Looking for dependent rows")

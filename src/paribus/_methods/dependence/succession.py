@@ -138,19 +138,24 @@ def blocks_for(problem: Problem, columns: Ints) -> Ints | None:
     return numbered(runs[np.argsort(succession.order)]) if _FEWEST_RUNS <= runs[-1] + 1 <= 2 * _BLOCKS else None
 
 
+def innovation_filter(succession: Succession, weights: Floats) -> Callable[[Floats], Floats]:
+    """From terms to what is new in each row, less any cycles, and times the root of its weight."""
+    cycles, steps = LeastSquares(succession.cycles, np.ones(len(weights))), cast("csr_array", succession.steps)
+
+    def filter(terms: Floats) -> Floats:
+        if not terms.size:
+            return terms
+        within = _within(terms.reshape(-1, len(weights)), succession.tracks, weights)
+        return cycles.residuals(within @ steps.T * np.sqrt(weights)).reshape(terms.shape)
+
+    return filter
+
+
 def filtered(
     expansion: Expansion, succession: Succession, weights: Floats
 ) -> tuple[Expansion, Callable[[Floats], Floats]]:
     """The regression as least squares on what is new in each row, less any cycles; and that filter of a term."""
     information = expansion.information.sum(0)
-    root, ones = np.sqrt(weights * information), np.ones(len(weights))
-    cycles, steps = LeastSquares(succession.cycles, ones), cast("csr_array", succession.steps)
-
-    def filter(terms: Floats) -> Floats:
-        if not terms.size:
-            return terms
-        within = _within(terms.reshape(-1, len(root)), succession.tracks, root**2)
-        return cycles.residuals(within @ steps.T * root).reshape(terms.shape)
-
+    filter, ones = innovation_filter(succession, weights * information), np.ones(len(weights))
     working = expansion.residuals.sum(0) / information.clip(_LEAST_INFORMATION * information.mean())
     return Expansion.of(expansion.subject, filter(expansion.fitted), filter(working), ones, ones, True), filter
