@@ -203,6 +203,16 @@ class Family(ABC):
     def yardsticks(self, weights: Floats) -> Yardsticks:
         return Yardsticks(0.0, float(np.log(SMALL_RATIO)), float(np.log(_WIDEST_RATIO)))
 
+    def small_differences(self, weights: Floats) -> tuple[Floats, Floats]:
+        """For each of `measures`: how far a small effect moves its mean, and its standard deviation.
+
+        Cohen's fifth of that deviation would be several times the mean of a rare outcome.
+        """
+        measures, mean = np.array(list(self.measures().values())), np.average(self.matrix, 0, weights)
+        spreads = np.sqrt(np.average(((self.matrix - mean) @ measures.T) ** 2, 0, weights)) + 1e-300
+        moves = self.yardsticks(weights).small * np.abs(measures @ self.variance(mean[None])[0])
+        return np.minimum(moves + 1e-300, SMALL_DIFFERENCE * spreads), spreads
+
     def tempered(self, residuals: Floats) -> Floats:
         """With outliers pulled in, where that leaves the null variables as they are."""
         return residuals

@@ -12,7 +12,7 @@ from scipy.stats import kurtosis, rankdata, skew
 from paribus._data.levels import FEW_OUTCOMES
 from paribus._data.outcome import Response
 from paribus._errors import InputError, listing
-from paribus._families.family import SMALL_DIFFERENCE, Family, Residuals, Yardsticks
+from paribus._families.family import SMALL_DIFFERENCE, SMALL_RATIO, Family, Residuals, Yardsticks
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.search import Search
@@ -65,7 +65,10 @@ class Quantity(Family):
     def yardsticks(self, weights: Floats) -> Yardsticks:
         centre = float(np.average(self.values, weights=weights))
         spread = float(np.sqrt(np.average((self.values - centre) ** 2, weights=weights)))
-        return Yardsticks(centre, SMALL_DIFFERENCE * spread, float(np.ptp(self.values)))
+        # Where nearly all rows are at one end, as for spending that is mostly 0, effects are judged as ratios.
+        room = min(centre - float(self.values.min()), float(self.values.max()) - centre)
+        small = min(SMALL_DIFFERENCE * spread, float(np.log(SMALL_RATIO)) * room)
+        return Yardsticks(centre, small, float(np.ptp(self.values)))
 
     def tempered(self, residuals: Floats) -> Floats:
         limit = _WINSOR * np.quantile(np.abs(residuals), 0.9)

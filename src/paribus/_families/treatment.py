@@ -12,7 +12,7 @@ from paribus._errors import InputError
 from paribus._families.classes import Classes
 from paribus._families.clustered_arms import by_cluster, cluster_means, is_mixed, less_cluster_effects
 from paribus._families.expansion import Expansion
-from paribus._families.family import LEAST_OBSERVED, SMALL_DIFFERENCE, Comparison, Family, Yardsticks
+from paribus._families.family import LEAST_OBSERVED, Comparison, Family, Yardsticks
 from paribus._families.scored import ScoredFamily, Scores
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import LeastSquares
@@ -145,7 +145,13 @@ class Treatment(ScoredFamily):
         assert self.compared is not None
         measured = self.outcome.matrix @ np.array(list(self.outcome.measures().values())).T
         average = np.average(self.compared.effects[0], weights=weights) * (measured.shape[1] == 1)
-        return Yardsticks(float(average), SMALL_DIFFERENCE * float(measured.std(0).mean()), 2 * float(np.ptp(measured)))
+        small = self.outcome.small_differences(weights)[0].mean()
+        return Yardsticks(float(average), float(small), 2 * float(np.ptp(measured)))
+
+    def small_differences(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The outcome's, against the spread of the rows' own effects."""
+        squares = (self.matrix - np.average(self.matrix, 0, weights)) ** 2
+        return self.outcome.small_differences(weights)[0], np.sqrt(np.average(squares, 0, weights)) + 1e-300
 
     def target_for(self, model: object, train: np.ndarray) -> np.ndarray:
         if self.matrix.shape[1] > 1:

@@ -1,11 +1,14 @@
 """The records of what each variable does to the outcome. Sizes are on the scale of the link."""
 
+from math import nan
 from typing import NamedTuple
 
 from paribus._types import Name
 
 DIRECTIONS = ("up", "down", "curved", "differs", "")
 """In the order in which a table sorts them."""
+SMALL_SHARE = 0.03
+"""Of the outcome's variation. A small difference across the interquartile range explains 2%."""
 
 
 class Slope(NamedTuple):
@@ -47,7 +50,7 @@ class Account(NamedTuple):
     """Whether the family's second test is the one that sees it."""
     alone_pvalue: float
     alone_direction: str
-    """With no other column held equal."""
+    """With no other column held equal, by the clearest of its line, its ranks and a bend."""
     explained: float
     """The share of its variance that the other columns predict."""
     stand_ins: tuple[Name, ...]
@@ -61,6 +64,8 @@ class Account(NamedTuple):
     swing: tuple[float, ...] = ()
     """The size of its curve: the places where the outcome is lowest and highest, as from and to; their contrast; and
     its simultaneous 95% limits."""
+    marginal_pvalue: float = nan
+    """Of the regression on it alone. Results of format 2 have none."""
 
 
 class Effects(NamedTuple):
@@ -77,6 +82,8 @@ class Effects(NamedTuple):
     accounts: tuple[Account, ...]
     shows_every_slope: bool = False
     """Results of format 2 were published with the slope of a curve, and must go on showing it."""
+    small_share: float = SMALL_SHARE
+    """The most of the outcome's variation that a small effect explains."""
 
     @property
     def is_ratio(self) -> bool:

@@ -17,7 +17,6 @@ from paribus._types import Name
 
 _UNRELATED = 0.05  # of a variable's variance; a sampler predicts about as much of any column by chance
 _ALL_BUT_FIXED = 0.99  # it would need a hundred times the rows, and its interval says nothing
-_SMALL_SHARE = 0.03  # of the outcome's variation; a small difference across the interquartile range explains 2%
 _ROUGH = "In a wide table a p-value this large comes from a quicker fit, on which no error rate selects."
 
 
@@ -83,12 +82,17 @@ def _verdict(selection: SelectionData, k: int, label: str) -> str:
 
 
 def _on_its_own(selection: SelectionData, account: Account) -> str:
-    evidence, what = f"(p-value {probability(account.alone_pvalue)})", findings.outcome(selection)
-    if account.alone_pvalue > sentences.CLEAR:
+    """By the p-value of the frame, unless a bend or the ranks show what that misses."""
+    line, is_seen = account.marginal_pvalue, account.alone_pvalue <= sentences.CLEAR
+    is_missed = is_seen and (account.alone_direction == "curved" or line > sentences.CLEAR)
+    pvalue = account.alone_pvalue if is_missed or np.isnan(line) else line
+    evidence, what = f"(p-value {probability(pvalue)})", findings.outcome(selection)
+    if pvalue > sentences.CLEAR:
         return f"On its own, it shows no clear association with {what} {evidence}."
     measure = sentences.measure(selection)
     ways = {direction: f": higher values go with {word} {measure}" for direction, word in sentences.WAYS.items()}
-    way = (ways | {"curved": ", along a curve"}).get(account.alone_direction, "")
+    way = (ways | {"curved": ", along a curve"} if is_seen else ways).get(account.alone_direction, "")
+    way += ", though a straight line does not show it" * (line > sentences.CLEAR)
     is_reversed = selection.mask[account.variable] and {account.direction, account.alone_direction} == {"up", "down"}
     return (
         f"On its own, it is associated with {what} {evidence}{way}."
@@ -152,9 +156,9 @@ def _conclusion(selection: SelectionData, table: EffectTable, account: Account, 
     run, slopes = selection._run, table.slopes.get(account.variable, [])
     widest, is_replaced = max(slopes, key=_reach, default=None), account.explained > advice.MOSTLY_REPLACED
     if widest is None:
-        is_small = 0 < share < _SMALL_SHARE and not is_replaced and not account.blank
+        is_small = 0 < share < table.effects.small_share and not is_replaced and not account.blank
     else:
-        is_small = _reach(widest) < table.effects.small and share < _SMALL_SHARE
+        is_small = _reach(widest) < table.effects.small and share < table.effects.small_share
     if account.partner:
         return f"It may act together with {findings.partners(account)}, so the data cannot tell."
     if any(note.startswith(CHECK_CELLS) for note in run.notes):

@@ -60,6 +60,7 @@ def _rows(selection: SelectionData) -> list[dict[str, Any]]:
         number = {name: k for k, members in enumerate(selection.sets, 1) for name in members}
         columns["set"] = [number.get(name) for name in selection.names]
     columns |= {key: columns.pop(key) for key in _LAST}
+    columns |= {key: map(_finite, each.tolist()) for key, each in selection._context().items() if key not in columns}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -27,7 +27,8 @@ from paribus._types import Name
 FORMAT = "paribus result"
 FORMAT_VERSION = 3
 """Format 2 added the sets, `root_offset`, `noise`, `doubts`, `missingness`, `treatment`, `effects` and three tasks.
-Format 3 added the limits of slopes, and `blank`, `forms` and `swing`. All are read, and only the last is written."""
+Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue` and `small_share`. All are read, and
+only the last is written."""
 
 _COUNTS = ("missing_cells", "incomplete_rows", "rows_left_out", "matched_sets")
 _NONE = type(None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy.special import stdtrit
 
-from paribus._inference.accounts import DIRECTIONS, Account, Effects, Shape, Slope
+from paribus._inference.accounts import DIRECTIONS, SMALL_SHARE, Account, Effects, Shape, Slope
 from paribus._output.saved_fields import Fields, require
 
 
@@ -37,7 +37,7 @@ _RECORDS: dict[str, tuple[Any, dict[str, Callable[[Fields, str], Any]]]] = {
         Account,
         {"variable": _one(int), "direction": _TEXT, "partner": _names, "changes_shape": _FLAG, "alone_pvalue": _NUMBER}
         | {"alone_direction": _TEXT, "explained": _NUMBER, "stand_ins": _names, "span": _numbers, "is_date": _FLAG}
-        | {"blank": _TEXT, "forms": _names, "swing": _numbers},
+        | {"blank": _TEXT, "forms": _names, "swing": _numbers, "marginal_pvalue": _NUMBER},
     ),
 }
 """The keys, in the order of each record's fields, and how each is read."""
@@ -49,6 +49,7 @@ def effect_fields(effects: Effects) -> dict[str, Any]:
         "scale": effects.scale,
         "origin": effects.origin,
         "small": effects.small,
+        "small_share": effects.small_share,
         "degrees_of_freedom": effects.freedom,
         "shows_every_slope": effects.shows_every_slope,
         **{
@@ -71,19 +72,22 @@ def read_effects(fields: Fields, count: int, version: int) -> Effects:
     )
     origin, small, freedom = map(fields.number, ("origin", "small", "degrees_of_freedom"))
     require("small", small > 0)
-    records = slopes, shapes, accounts
-    return Effects(fields.one("scale", str), origin, small, freedom, *records, fields.one("shows_every_slope", bool))
+    require("marginal_pvalue", not any(each.marginal_pvalue < 0 or each.marginal_pvalue > 1 for each in accounts))
+    records, more = (slopes, shapes, accounts), (fields.one("shows_every_slope", bool), fields.number("small_share"))
+    return Effects(fields.one("scale", str), origin, small, freedom, *records, *more)
 
 
 def _from_format_2(fields: Fields) -> Fields:
-    """Its intervals were symmetric, and it had no blanks, forms or swings."""
+    """Its intervals were symmetric, and it had no blanks, forms, swings or marginal p-values."""
     slopes, accounts = fields.one("slopes", dict), fields.one("accounts", dict)
     count, described = (len(Fields(each).one("variable", list)) for each in (slopes, accounts))
     value, error = (Fields(slopes).array(key, count) for key in ("value", "error"))
     reach = stdtrit(fields.number("degrees_of_freedom"), 0.975) * error
+    lacking: dict[str, Any] = {"blank": "", "forms": [], "swing": [], "marginal_pvalue": "nan"}
     return fields.updated(
         slopes=slopes | {"low": (value - reach).tolist(), "high": (value + reach).tolist()},
-        accounts=accounts | {"blank": [""] * described, "forms": [[]] * described, "swing": [[]] * described},
+        accounts=accounts | {key: [each] * described for key, each in lacking.items()},
+        small_share=SMALL_SHARE,
         shows_every_slope=True,
     )
 

@@ -166,8 +166,18 @@ class Result(Frozen, ABC):
         return make_frame({key: [getattr(each, key) for each in self._run.contrasts] for key in ArmContrast._fields})
 
     def to_frame(self) -> Frame:
-        """A pandas frame with one row for each variable, in the order of `names`."""
-        return make_frame({"name": self.names, **self._columns()})
+        """A pandas frame with one row for each variable, in the order of `names`.
+
+        `pvalue` is given all other columns, and `marginal_pvalue` is that of a regression on the variable alone.
+        """
+        return make_frame({"name": self.names, **self._columns(), **self._context()})
+
+    def _context(self) -> dict[str, Floats]:
+        """The last columns of `to_frame`, which no printed table shows. Results of formats 1 and 2 have none."""
+        marginal = np.full(len(self._run.names), np.nan)
+        for each in self._run.effects.accounts if self._run.effects else ():
+            marginal[each.variable] = each.marginal_pvalue
+        return {} if np.isnan(marginal).all() else {"marginal_pvalue": marginal}
 
     @abstractmethod
     def _columns(self) -> dict[str, Any]:

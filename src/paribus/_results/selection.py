@@ -26,6 +26,15 @@ class ReportedSet(NamedTuple):
     share: float = np.nan
     plausibility: tuple[float, ...] = ()
 
+    @property
+    def within(self) -> Floats:
+        """For each member, the chance that it matters if any of them does."""
+        if len(self.members) == 1:
+            return np.ones(1)
+        chances = np.array(self.plausibility)
+        # The chance of any is at most the sum of theirs.
+        return np.minimum(chances / (min(self.probability, chances.sum()) + 1e-300), 1)
+
 
 class Evidence(Protocol):
     """What a selection was made from: an `Importance` or a `Knockoffs`."""
@@ -107,6 +116,16 @@ class SelectionData(Result):
         frequency = {} if self.frequency is None else {"frequency": self.frequency}
         added = {"qvalue": self._qvalues, **effect_columns(self._effects, self.mask)}
         return {"selected": self.mask, **self._evidence._columns(), **frequency, **added}
+
+    def _context(self) -> dict[str, Floats]:
+        if not (context := super()._context()) or getattr(self._evidence, "_candidates", None) is None:
+            return context
+        numbers, chances = np.full((2, len(self.mask)), np.nan)
+        positions = {name: k for k, name in enumerate(self._run.names)}
+        for number, each in enumerate(self._reported(), 1):
+            members = [positions[name] for name in each.members]
+            numbers[members], chances[members] = number, each.within
+        return context | {"set": numbers, "probability_in_set": chances}
 
     @cached_property
     def _qvalues(self) -> Floats:

@@ -16,13 +16,13 @@ _CLOSE = 0.3  # a column less correlated explains under a tenth
 
 
 class Associations:
-    """Score tests of each slot's line, and of one bend, against the outcome with no regression."""
+    """Score tests of each slot's line, and of one bend, against the outcome less only what its rows share."""
 
     def __init__(self, nuisances: Nuisances) -> None:
         self._dictionary = dictionary = nuisances.sampler.dictionary
         sampling, outcome = nuisances.problem.sampling, nuisances.outcome.scales()[-1]
-        rows = len(sampling.weights)
-        errors = [each.residuals.sum(0) for each in outcome.expansions(np.empty((0, rows)), sampling.weights)]
+        shared = nuisances.problem.shared.terms(rows := len(sampling.weights))
+        errors = [each.residuals.sum(0) for each in outcome.expansions(shared, sampling.weights)]
 
         scale = max(float(np.abs(errors).max()), 1e-300)
         errors = np.array(errors) / scale

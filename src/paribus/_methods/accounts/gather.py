@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from paribus._errors import listing
-from paribus._inference.accounts import Account, Effects, Shape, Slope
+from paribus._families.family import SMALL_DIFFERENCE
+from paribus._inference.accounts import SMALL_SHARE, Account, Effects, Shape, Slope
 from paribus._inference.means import degrees_of_freedom
 from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.accounts.context import Associations, stand_ins
+from paribus._methods.accounts.marginal import marginal_pvalues
 from paribus._methods.accounts.shapes import Levels
 from paribus._methods.estimates.directions import Reading, Regressions
 from paribus._methods.estimates.estimates import Estimates
@@ -57,6 +59,7 @@ def gather_effects(nuisances: Nuisances, estimates: Estimates, pvalue: Floats) -
     told = dict(zip(leading, nuisances.workers.map_here(describe, [(k,) for k in leading]), strict=True))
     told |= {k: describe(k) for k in features if k not in leading}
     accounts, associations = [], Associations(nuisances)
+    marginal = dict(zip(features, marginal_pvalues(nuisances, estimates.features).tolist(), strict=True))
     for k in sorted(features):
         own, variable, pvalues = problem.drawn_columns[k], estimates.variables.get(k), readings[k].pvalues
         (law,), (alone, way) = (
@@ -69,12 +72,19 @@ def gather_effects(nuisances: Nuisances, estimates: Estimates, pvalue: Floats) -
         context = alone, way, *stand_ins(nuisances, own, law), variable.span if variable else ()
         blank = "" if told[k].slopes or (len(own) > 1 and variable is None) else _why_blank(nuisances, k, variable)
         forms = tuple(problem.table.names[j] for j in problem.features.columns[k] if j in problem.forms)
-        more = int(own[0]) in problem.table.dates, blank, forms, told[k].swing
+        more = int(own[0]) in problem.table.dates, blank, forms, told[k].swing, marginal[k]
         accounts.append(Account(k, told[k].direction, told[k].partners, changes_shape, *context, *more))
     slopes = tuple(slope for k in sorted(features) for slope in told[k].slopes)
     shapes = tuple(shape for k in sorted(features) for shape in told[k].shapes)
     scale, freedom = nuisances.outcome.effect_scale, degrees_of_freedom(problem.sampling)
-    return Effects(scale, yardsticks.origin, yardsticks.small, freedom, slopes, shapes, tuple(accounts))
+    records, share = (slopes, shapes, tuple(accounts)), _small_share(nuisances)
+    return Effects(scale, yardsticks.origin, yardsticks.small, freedom, *records, small_share=share)
+
+
+def _small_share(nuisances: Nuisances) -> float:
+    """A rare outcome's variation is nearly all chance, so that even a large ratio explains little of it."""
+    differences, spreads = nuisances.outcome.small_differences(nuisances.problem.sampling.weights)
+    return SMALL_SHARE * float(np.mean(differences / (SMALL_DIFFERENCE * spreads))) ** 2
 
 
 def _slopes(nuisances: Nuisances, fits: Fits, variable: Variable, reading: Reading, widest: float) -> Iterator[Slope]:

@@ -132,6 +132,14 @@ class Fits:
             subjects.append(_Subject(fit.setting_aside(places, rivals), check, filter))
         return Apart(subjects, places, self._correlation)
 
+    def alone(self, columns: Ints) -> Apart:
+        """For a regression on no terms: beside only what the rows share, of which the feature may be a part."""
+        nuisances, blocks = self._nuisances, blocks_for(self._nuisances.problem, columns)
+        if self.read.isdisjoint(columns.tolist()) and blocks is None:
+            return self.shared
+        design, rows = nuisances.regression.adjustment(self.outcome, columns), nuisances.problem.sampling.weights > 0
+        return Apart(self._subjects(design, rows, blocks), np.arange(0), self._correlation)
+
     def least_squares(self, rows: Ints, sampling: Sampling) -> Callable[[Ints, Floats], Adjusted]:
         """On these rows: from a feature's columns and further regressors, to the design without it and with those."""
         flat = Expansion.of("", np.zeros(len(rows)), np.zeros(len(rows)), np.ones(len(rows)), sampling.weights)
