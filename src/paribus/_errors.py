@@ -37,9 +37,9 @@ def check_fraction(name: str, value: object) -> None:
         raise InputError(f"{name} must be a number strictly between 0 and 1, not {value!r}.")
 
 
-def check_count(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -114,6 +114,7 @@ def record(
         missingness,
         tuple(ArmContrast(*each) for each in average_effects(nuisances)),
         effects,
+        problem.adjusted,
     )
 
 

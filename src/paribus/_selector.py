@@ -12,15 +12,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from paribus._api import select
 from paribus._data.features import FeatureChoice
 from paribus._data.frames import column_names, is_frame
-from paribus._errors import NothingToTestError
+from paribus._errors import NothingToTestError, check_count
 from paribus._output.results import Selection
-from paribus._types import Bools
+from paribus._types import Bools, Name
+
+_WAY_ON = "If the next step needs one, pass at_least=1."
 
 
 class Selector(SelectorMixin, BaseEstimator):
-    """Keep the columns that `paribus.select` finds.
+    """Keep the columns that `paribus.select` finds, and those that it only adjusts for.
 
-    The parameters are those of `select`, with `random_state` for `rng`. Every column of a selected group is kept.
+    Of each of its sets, the most plausible member is kept, and of a group every column. So are the columns that
+    `features` leaves out, unless they are identifiers or constant.
+
+    The parameters are those of `select`, with `random_state` for `rng`. `at_least` is the fewest columns to keep, for a
+    next step that cannot do without any. Variables with the smallest p-values make up that number, at no error rate.
 
     Attributes
     ----------
@@ -51,6 +57,7 @@ class Selector(SelectorMixin, BaseEstimator):
         n_jobs: int | None = None,
         dependence: str = "auto",
         labels: Any = None,
+        at_least: int = 0,
     ) -> None:
         self.model = model
         self.fdr = fdr
@@ -63,6 +70,7 @@ class Selector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.dependence = dependence
         self.labels = labels
+        self.at_least = at_least
 
     def fit(self, X: Any, y: Any, *, clusters: Any = None, **rows: Any) -> "Selector":
         """Select columns. The keywords are those of `select` that hold data, such as `sample_weight` or `event`.
@@ -77,6 +85,7 @@ class Selector(SelectorMixin, BaseEstimator):
             X, _ = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite="allow-nan", ensure_min_samples=2)
         options = self.get_params(deep=False)
         seed = options.pop("random_state")
+        check_count("at_least", options.pop("at_least"), 0)
         rng = check_random_state(None) if seed is None else seed
         self.support_ = np.zeros(self.n_features_in_, dtype=bool)
         try:
@@ -86,8 +95,8 @@ class Selector(SelectorMixin, BaseEstimator):
             warnings.warn(f"No columns were kept. {error}", UserWarning, stacklevel=2)
             self.selection_ = None
             return self
-        members = self.selection_.members
-        kept = {column for name in self.selection_.selected for column in members[name]}
+        if not (kept := _kept(self.selection_, self.at_least)):
+            warnings.warn(f"No columns were kept, as none was found to matter. {_WAY_ON}", UserWarning, stacklevel=2)
         self.support_[:] = [name in kept for name in column_names(X)]
         return self
 
@@ -100,3 +109,13 @@ class Selector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
+
+
+def _kept(selection: Selection, at_least: int) -> set[Name]:
+    run, members = selection._run, selection.members
+    kept = {*run.adjusted, *(column for best, *_ in selection.sets for column in members[best])}
+    for k in selection._evidence._ranking():
+        if len(kept) >= at_least or not run.tested[k]:
+            break
+        kept.update(run.members[k])
+    return kept

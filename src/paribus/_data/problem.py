@@ -26,7 +26,7 @@ from paribus._data.strays import stray_notes
 from paribus._data.summaries import refuse_summary_rows
 from paribus._errors import InputError, NothingToTestError, check_choice, listing, unknown_column
 from paribus._progress import step
-from paribus._types import Bools, Floats, Ints
+from paribus._types import Bools, Floats, Ints, Name
 
 
 class Given(NamedTuple):
@@ -98,6 +98,12 @@ class Problem:
     def drawn_columns(self) -> list[Ints]:
         """For each feature, the columns that a draw replaces: its active ones."""
         return [columns[self.active[columns]] for columns in self.features.columns]
+
+    @property
+    def adjusted(self) -> tuple[Name, ...]:
+        """The columns that are held equal, but are in no feature."""
+        others = np.setdiff1d(np.flatnonzero(self.active), np.concatenate(self.features.columns))
+        return tuple(self.table.names[j] for j in others)
 
     @cached_property
     def tested_columns(self) -> tuple[Ints, list[Ints]]:

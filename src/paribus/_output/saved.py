@@ -27,8 +27,8 @@ from paribus._types import Name
 FORMAT = "paribus result"
 FORMAT_VERSION = 3
 """Format 2 added the sets, `root_offset`, `noise`, `doubts`, `missingness`, `treatment`, `effects` and three tasks.
-Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue` and `small_share`. All are read, and
-only the last is written."""
+Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue`, `small_share` and `adjusted`. All are
+read, and only the last is written."""
 
 _COUNTS = ("missing_cells", "incomplete_rows", "rows_left_out", "matched_sets")
 _NONE = type(None)
@@ -130,6 +130,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "missingness": {"columns": [*gaps], "pvalue": [*gaps.values()]},
         "treatment": [each._asdict() for each in run.contrasts],
         "effects": run.effects and effect_fields(run.effects),
+        "adjusted": run.adjusted,
     }
 
 
@@ -243,6 +244,7 @@ def _read_run(fields: Fields, version: int) -> Run:
         if fields.has("treatment")
         else (),
         read_effects(fields.part("effects"), len(names), version) if fields.has("effects") else None,
+        fields.many("adjusted", str, int) if fields.has("adjusted") else (),
     )
 
 

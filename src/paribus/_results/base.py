@@ -86,6 +86,8 @@ class Run(Frozen):
     """The columns whose being missing predicts the outcome, with p-values adjusted for their number."""
     contrasts: tuple[ArmContrast, ...] = ()
     effects: Effects | None = None
+    adjusted: tuple[Name, ...] = ()
+    """The columns that were held equal, but are in no variable."""
 
     @cached_property
     def forms(self) -> dict[int, tuple[Name, ...]]:
