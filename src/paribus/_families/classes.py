@@ -21,7 +21,8 @@ from paribus._regression.logistic import Logistic, softmax
 from paribus._regression.newton import RIDGE
 from paribus._regression.products import weighted_sum
 from paribus._regression.search import Search
-from paribus._types import Floats, Ints, Setting
+from paribus._regression.separation import splits_off
+from paribus._types import Bools, Floats, Ints, Setting
 
 _MOST_NUMERIC_CLASSES = 5  # more values are usually a score, and lose most of their power as classes
 _MOST_CLASSES = 50  # more labels are usually an identifier, and a fit takes time as the cube of their number
@@ -138,6 +139,10 @@ class Classes(Family):
             subject = f"{labels[k]!r} against {labels[reference]!r}"
             found.append(Expansion.of(subject, index, residuals, information, weights, chance=chance))
         return found
+
+    def separations(self, terms: Floats) -> Bools:
+        reference, *others = self._ranked
+        return splits_off(terms, self.values.astype(int), reference)[others]
 
     def corrected(self, mean: Floats, correction: Floats) -> Floats:
         # The floor keeps the log loss of a corrected row finite and moderate.

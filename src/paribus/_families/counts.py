@@ -13,7 +13,8 @@ from paribus._regression.dictionary import Dictionary
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.rates import dispersion, rate_regression
 from paribus._regression.search import Search
-from paribus._types import Floats, Ints, Setting
+from paribus._regression.separation import peaks_at
+from paribus._types import Bools, Floats, Ints, Setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,9 @@ class Counts(ScoredFamily):
         mean = self.exposure * self.inverse_link(index)[:, 0]
         damping = 1 / (1 + dispersion(self.values, mean, weights) * mean)
         return Scores(index.T, ((self.values - mean) * damping)[None], mean * damping, index.T[:0])
+
+    def separations(self, terms: Floats) -> Bools:
+        return peaks_at(terms, self.values > 0)[None]
 
     def target_for(self, model: Any, train: Ints) -> np.ndarray:
         """Rates, weighted by exposure: how scikit-learn's Poisson models take an offset."""

@@ -200,6 +200,10 @@ class Family(ABC):
         """Like `expansions`, for the changes that no shift of the index describes, such as hazards that cross."""
         return []
 
+    def separations(self, terms: Floats) -> Bools:
+        """(subjects, terms): whether the likelihood never falls as that slope grows. NaN marks rows to pass over."""
+        return np.zeros((1, len(terms)), dtype=bool)
+
     def yardsticks(self, weights: Floats) -> Yardsticks:
         return Yardsticks(0.0, float(np.log(SMALL_RATIO)), float(np.log(_WIDEST_RATIO)))
 

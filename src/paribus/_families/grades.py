@@ -19,7 +19,8 @@ from paribus._regression.least_squares import LeastSquares
 from paribus._regression.logistic import Logistic
 from paribus._regression.newton import RIDGE
 from paribus._regression.penalty import is_better, penalty
-from paribus._types import Floats, Ints, Setting
+from paribus._regression.separation import sorts
+from paribus._types import Bools, Floats, Ints, Setting
 
 _SHAPES = 2  # the spread and the skew; each further one costs the second test a degree of freedom
 
@@ -109,6 +110,9 @@ class Grades(ScoredFamily):
         beside = np.diag(weights @ (density[:, 1:] * density[:, :-1] / chances[:, 1:-1]), 1)
         residuals, information = density * np.diff(seen), density * (chances[:, 1:] + chances[:, :-1])
         return [Expansion("a higher grade", index[:, 0], residuals.T, information.T, among - beside - beside.T)]
+
+    def separations(self, terms: Floats) -> Bools:
+        return sorts(terms, self.values.astype(int))[None]
 
     def loss(self, choice: LossChoice = "auto", has_probabilities: bool = True) -> Loss:
         if isinstance(choice, str) and choice == "auto":

@@ -17,7 +17,8 @@ from paribus._families.scored import ScoredFamily, Scores
 from paribus._regression.conditional import MatchedSets
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.search import Search
-from paribus._types import Floats, Ints, Setting
+from paribus._regression.separation import sorts_within
+from paribus._types import Bools, Floats, Ints, Setting
 
 _ROUNDS = 3  # as for the other scored families
 
@@ -92,6 +93,9 @@ class Matched(ScoredFamily):
         (plain,), (control, case) = super().expansions(design, weights), self.labels
         exact = partial(self._likelihood(weights).along, plain.fitted)
         return [plain._replace(subject=f"{case!r} against {control!r}", exact=exact)]
+
+    def separations(self, terms: Floats) -> Bools:
+        return sorts_within(terms, self.values == 1, self._sets)[None]
 
     def choose_terms(
         self,

@@ -19,6 +19,7 @@ from paribus._regression.dictionary import Dictionary
 from paribus._regression.hazards import PERIODS, FollowUp, Hazards
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.penalty import penalty
+from paribus._regression.separation import leads_risk_sets
 from paribus._types import Bools, Floats, Ints, Setting
 
 _STEPS = 4 * PERIODS  # of the sums that stand for integrals over time; each holds a twentieth of the events
@@ -168,6 +169,9 @@ class Survival(ScoredFamily):
         """The fit lets some slopes drift already, so those drifts are put back."""
         drifts = Hazards(self.follow_up, design, weights).drift_index
         return [each._replace(fitted=drifts) for each in super().shape_expansions(design, weights)]
+
+    def separations(self, terms: Floats) -> Bools:
+        return leads_risk_sets(terms, *self.follow_up.events_at_risk)[None]
 
     def loss(self, choice: LossChoice = "auto", has_probabilities: bool = True) -> Loss:
         if callable(choice) or choice not in ("auto", "brier"):

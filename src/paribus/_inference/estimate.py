@@ -125,6 +125,8 @@ class Estimate:
         seen, most = sandwich(self.scores), (fit.freedom - self.spent * (sampling.clusters is None)).clip(1)
         expected = expected * self.dispersion[:, None, None]
         if sampling.strata is not None:
+            if not fit.expansion.is_in_units:
+                seen = seen + _shortfall(by_row, product(self.scores.rows, self.scores.rows))
             return seen + 1e-12 * expected + 1e-300 * np.eye(len(seen[0])), np.minimum(freedom, most)
         # Events vary at least as their chances say, however much a few of them agree.
         covariance, freedom = moderated(seen, expected, freedom, self.rank, 1.0 * (not fit.expansion.is_in_units))
@@ -186,6 +188,15 @@ class Estimate:
     @cached_property
     def _at_estimate(self) -> tuple[Floats, Floats, Floats]:
         return self.fit.expansion.along(self.shift)
+
+
+def _shortfall(expected: Floats, seen: Floats) -> Floats:
+    """Near separation the residuals vanish, and the chances of the events must give their variance.
+
+    This is all that is `expected` where nothing is `seen`, and nothing from half of it on, which chance seldom leaves.
+    """
+    sizes, axes = np.linalg.eigh(expected - 2 * seen)
+    return np.asarray((axes * sizes.clip(0)[:, None]) @ axes.mT)
 
 
 def _whitening(information: Floats, floor: float) -> tuple[Floats, np.ndarray]:

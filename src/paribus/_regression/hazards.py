@@ -29,6 +29,14 @@ class FollowUp:
     def order(self) -> Ints:
         return np.lexsort([~self.events, self.times])
 
+    @cached_property
+    def events_at_risk(self) -> tuple[Ints, Ints, Ints]:
+        """The rows of the events by time, and for each row where those at which it was at risk start and stop."""
+        events = self.order[self.events[self.order]]
+        before, through = (np.searchsorted(self.times[events], self.times, side) for side in ("left", "right"))
+        starts = 0 * before if self.entries is None else np.searchsorted(self.times[events], self.entries, "right")
+        return events, starts, np.where(self.events | (not self.leave_early), through, before)
+
     def quantiles(self, count: int) -> Floats:
         """The times by which each further 1 / `count` of the events had happened, each time once."""
         times = np.sort(self.times[self.events])

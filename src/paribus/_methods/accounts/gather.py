@@ -1,6 +1,5 @@
 """From the estimates to what is told of each variable: its slopes, its shape and its account."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.accounts.context import Associations, stand_ins
 from paribus._methods.accounts.marginal import marginal_pvalues
 from paribus._methods.accounts.shapes import Levels
-from paribus._methods.estimates.directions import Reading, Regressions
+from paribus._methods.accounts.slopes import determined_slopes
+from paribus._methods.accounts.unbounded import open_sides
+from paribus._methods.estimates.directions import Regressions
 from paribus._methods.estimates.estimates import Estimates
 from paribus._methods.estimates.fits import Fits
 from paribus._methods.estimates.variables import Variable
@@ -49,11 +50,13 @@ def gather_effects(nuisances: Nuisances, estimates: Estimates, pvalue: Floats) -
         dict(zip(features, estimates.readings, strict=True)),
         nuisances.outcome.yardsticks(problem.sampling.weights),
     )
+    numbers = {k: each.slopes for k, each in readings.items() if each.slopes is not None}
+    is_open = open_sides(nuisances, list(estimates.variables.values()), numbers)
 
     def describe(k: int) -> _Description:
         if (variable := estimates.variables.get(k)) is None:
             return _Description()
-        slopes = tuple(_slopes(nuisances, regressions.given, variable, readings[k], yardsticks.widest))
+        slopes = tuple(determined_slopes(nuisances, regressions, variable, numbers[k], is_open[k], yardsticks.widest))
         return _described(nuisances, regressions, variable, slopes, k in leading)
 
     told = dict(zip(leading, nuisances.workers.map_here(describe, [(k,) for k in leading]), strict=True))
@@ -85,19 +88,6 @@ def _small_share(nuisances: Nuisances) -> float:
     """A rare outcome's variation is nearly all chance, so that even a large ratio explains little of it."""
     differences, spreads = nuisances.outcome.small_differences(nuisances.problem.sampling.weights)
     return SMALL_SHARE * float(np.mean(differences / (SMALL_DIFFERENCE * spreads))) ** 2
-
-
-def _slopes(nuisances: Nuisances, fits: Fits, variable: Variable, reading: Reading, widest: float) -> Iterator[Slope]:
-    """Those that the table determines. Near separation, only the limit on the side of no effect says anything."""
-    assert reading.slopes is not None
-    for subject, numbers in zip(fits.shared.subjects, reading.slopes.transpose(1, 2, 0).tolist(), strict=True):
-        for contrast, unit, (value, error, *limits) in zip(variable.contrasts, variable.units, numbers, strict=True):
-            low, high = limits
-            if (is_wide := not (high - low) * abs(unit) <= widest) and not fits.outcome.has_identity_link:
-                low, high = (low, np.inf) if low > 0 else (-np.inf, high) if high < 0 else limits
-            if (is_open := (low == -np.inf) != (high == np.inf)) or not is_wide:
-                slope = np.nan if is_open else value
-                yield Slope(variable.feature, subject, *contrast, variable.step, slope, error, low, high)
 
 
 def _why_blank(nuisances: Nuisances, feature: int, variable: Variable | None) -> str:
