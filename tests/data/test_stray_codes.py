@@ -63,6 +63,16 @@ def test_the_first_note_names_column_row_and_value(table):
     assert "rows" not in result.explain("age").split(". ")[-1]
 
 
+@pytest.mark.parametrize("as_outcome", [lambda y: y, lambda y: np.array(list("bac"))[np.digitize(y, [-1, 1])]])
+def test_a_wide_table_names_codes_and_only_the_slips_that_decide_an_effect(as_outcome):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(120, 1000))).add_prefix("p")
+    y = as_outcome(X.p0 + rng.normal(size=120))
+    X.loc[3, "p0"], X.loc[4:6, "p1"], X.loc[7, "p2"] = 45, [30, 31, 32], 999
+    (note,) = prepare(X, y).warnings
+    assert "'p0' has 45 at index 3; 'p2' has 999 at index 7." in note
+
+
 @pytest.mark.parametrize("code", [-9, "-9", "Don't know"])
 def test_a_stray_class_is_named_and_can_be_declared(table, code):
     X, y = table

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import chdtrc
 
 from paribus._data.cells.codes import as_number, is_no_answer, spelling
 from paribus._data.encoding import Vector
@@ -29,6 +30,8 @@ _LIGHT = 4  # interquartile ranges from the lower quartile, within which a norma
 _CODE_CHANCE, _SLIP_CHANCE = 1e-2, 1e-5  # of so wide a gap in any column; a value that looks like a code needs less
 _FAR, _FAR_IF_HEAVY = 4, 10  # times as far as any other value; a slipped digit makes ten, and honest tails seldom do
 _DECISIVE = 0.2  # of a column's sum of squares, and so of the weight in its slope
+_LABELS = 10  # of an outcome, the commonest, which is enough for a rough test
+_READ = 20  # effects that a user reads; in a wider table, slips count in as many columns, those likeliest to matter
 
 
 def stray_notes(table: Table, response: Response, columns: Bools, rows: Ints, inputs: Inputs) -> list[str]:
@@ -37,8 +40,11 @@ def stray_notes(table: Table, response: Response, columns: Bools, rows: Ints, in
     found = [(what, each, _of_outcome(each)) for what, each in own.items() if each is not None]
     numeric = [j for j in np.flatnonzero(columns).tolist() if j not in table.levels and j not in table.dates]
     for j in numeric:
-        if (cells := strays(table.values[:, j], len(numeric))) is not None:
-            found.append((repr(table.names[j]), Vector(table.values[:, j]), cells))
+        cells = strays(values := table.values[:, j], len(numeric))
+        if cells is not None and _unrelated(np.where(cells, np.nan, values), response) > _READ / len(numeric):
+            cells = strays(values, len(numeric), slips=False)
+        if cells is not None:
+            found.append((repr(table.names[j]), Vector(values), cells))
     said = [f"{what} has {_described(each, cells, rows, inputs)}" for what, each, cells in found if cells is not None]
     if not said:
         return []
@@ -47,20 +53,21 @@ def stray_notes(table: Table, response: Response, columns: Bools, rows: Ints, in
     return [f"{CHECK_CELLS}: {'; '.join(said[:_NAMED])}{more}. They stand apart, and can decide the effects. {advice}"]
 
 
-def strays(values: Floats, columns: int = 1) -> Bools | None:
-    """Which cells are, if any, in one of so many `columns`."""
+def strays(values: Floats, columns: int = 1, slips: bool = True) -> Bools | None:
+    """Which cells are, if any, in one of so many `columns`. Without `slips`, only those that look like codes."""
     ordered = np.sort(values)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     low, high = -np.inf, np.inf
     while len(ordered) >= MIN_ROWS:  # as the larger strays hide the smaller
-        ends = max(low, -_first_stray(-ordered[::-1], -1, columns)), min(high, _first_stray(ordered, 1, columns))
+        below, above = (_first_stray(sign * ordered[::sign], sign, columns, slips) for sign in (-1, 1))
+        ends = max(low, -below), min(high, above)
         if ends == (low, high):
             break
         (low, high), ordered = ends, ordered[(ordered > ends[0]) & (ordered < ends[1])]
     return None if (low, high) == (-np.inf, np.inf) else (values <= low) | (values >= high)
 
 
-def _first_stray(ordered: Floats, sign: int, columns: int) -> float:
+def _first_stray(ordered: Floats, sign: int, columns: int, finds_slips: bool) -> float:
     """The least stray at the upper end, or infinity. The column's own values are `sign` times these."""
     first, count, middle = np.inf, len(ordered), ordered[len(ordered) // 2]
     for cut in _cuts_below_codes(ordered, sign):
@@ -69,7 +76,7 @@ def _first_stray(ordered: Floats, sign: int, columns: int) -> float:
         is_apart = code > 8 or code - rest[-1] > 2  # an engine's 4, 5, 6 and 8 cylinders are no rating
         if is_lone_negative or (is_apart and _chance(rest, code, count - cut) < _CODE_CHANCE / columns):
             first = code
-    most = count // MIN_ROWS
+    most = count // MIN_ROWS * finds_slips
     distances = ordered[-most - 1 :][::-1] - middle
     for few in (np.flatnonzero(distances[:-1] > _FAR * distances[1:]) + 1).tolist():
         rest, slips = ordered[:-few], ordered[-few:]
@@ -109,6 +116,20 @@ def _chance(rest: Floats, value: float, beyond: int, is_slip: bool = False) -> f
         tail, far = np.log(tail), np.log(far)
     gaps = np.diff(tail)[::-1] * (beyond + np.arange(1, len(tail)))
     return min(float((1 + beyond * (far - tail[-1]) / gaps[:k].sum()) ** -len(gaps[:k])) for k in _TAILS)
+
+
+def _unrelated(values: Floats, response: Response) -> float:
+    """A rough p-value that the column has no effect for stray cells to decide: on the outcome's ranks, or its labels."""
+    seen, parts = ~np.isnan(values), []
+    for vector in filter(None, [response, response.event]):
+        _, places, counts = np.unique(vector.values[seen], return_inverse=True, return_counts=True)
+        if vector.levels is None:
+            parts.append((counts.cumsum() - counts / 2)[places])
+        else:
+            parts += [places == k for k in np.argsort(-counts)[:_LABELS]]
+    design, column = np.column_stack([np.ones(seen.sum()), *parts]), values[seen] - values[seen].mean()
+    slopes, _, rank, _ = np.linalg.lstsq(design, column)
+    return float(chdtrc(max(rank - 1, 1), ((design @ slopes) ** 2).sum() / (column.var() + 1e-300)))
 
 
 def _of_outcome(vector: Vector) -> Bools | None:
