@@ -133,9 +133,9 @@ class Classes(Family):
             is_either, chance = self.matrix[:, [reference, k]].sum(1), expit(index := indices[k] - indices[reference])
             residuals, information = (self.matrix[:, k] - chance) * is_either, self.variance(chance) * is_either
             if len(others) > 1:  # the pair's rows alone would lead away from the whole model's slopes
-                pair = LeastSquares(design, weights * information + 1e-12)
-                apart = pair.basis @ (residuals * weights - (whole[k] - whole[reference]) / 2)
-                residuals -= information * (apart @ pair.basis)
+                basis = _informed(design, weights, information, self.matrix[:, [reference, k]])
+                apart = basis @ (residuals * weights - (whole[k] - whole[reference]) / 2)
+                residuals -= information * (apart @ basis)
             subject = f"{labels[k]!r} against {labels[reference]!r}"
             found.append(Expansion.of(subject, index, residuals, information, weights, chance=chance))
         return found
@@ -225,6 +225,18 @@ class Classes(Family):
         """A fold's training rows may lack a rare class."""
         matrix = self.matrix
         return matrix[:, weights @ matrix > 0]
+
+
+def _informed(design: Floats, weights: Floats, information: Floats, pair: Floats) -> Floats:
+    """A basis that is orthonormal in a pair's information, less the directions in which the pair is all but separated.
+
+    The least pull along those would send its slopes to infinity.
+    """
+    basis = LeastSquares(design, weights * information + 1e-12).basis
+    scarcity, axes = np.linalg.eigh((basis * weights) @ basis.T)
+    counts = weights @ pair
+    unfitted = counts.prod() / (counts.sum() * weights.sum() + 1e-300)
+    return np.asarray(axes[:, scarcity * unfitted * LEAST_INFORMATION < 1].T @ basis)
 
 
 def _log_loss(target: Floats, predicted: Floats) -> Floats:
