@@ -119,7 +119,7 @@ def _chance(rest: Floats, value: float, beyond: int, is_slip: bool = False) -> f
 
 
 def _unrelated(values: Floats, response: Response) -> float:
-    """A rough p-value that the column has no effect for stray cells to decide: on the outcome's ranks, or its labels."""
+    """A rough p-value, by the outcome's ranks or labels, that there is no effect for stray cells to decide."""
     seen, parts = ~np.isnan(values), []
     for vector in filter(None, [response, response.event]):
         _, places, counts = np.unique(vector.values[seen], return_inverse=True, return_counts=True)

@@ -30,7 +30,7 @@ class _Suspect(NamedTuple):
 
 
 def open_sides(nuisances: Nuisances, variables: Sequence[Variable], slopes: Mapping[int, Floats]) -> dict[int, Bools]:
-    """Whether each (subjects, contrasts, low and high) limit is infinite. `slopes` are as in `Reading`; both by feature."""
+    """By feature, whether each (subjects, contrasts, low and high) limit is infinite. `slopes` are as in `Reading`."""
     outcome = nuisances.outcome
     found = {k: np.zeros((*each.shape[1:], 2), dtype=bool) for k, each in slopes.items()}
     if outcome.has_identity_link or not variables:
