@@ -21,7 +21,7 @@ _DESIGN_ROLES = ("matched", "cluster", "weight", "frequency", "strata", "time")
 _SINGLE_ROLES = ("target", "event", "entry", "exposure", "treatment", *_DESIGN_ROLES)
 _MEASURES = dict.fromkeys(("regression", "counts", "survival"), "scale") | {"ordinal": "ordinal"}
 _MEASURES |= dict.fromkeys(("classification", "matched"), "nominal")
-_IF_MISREAD = "Where the file was misread, correct it, or pass --decimal or --sheet."
+_IF_MISREAD = "If the file was misread, correct it, or see --help for the ways to read it."
 _KEYWORDS = {"target": "y", "cluster": "clusters", "weight": "sample_weight"}
 
 

@@ -5,13 +5,14 @@ from paribus._errors import listing
 
 class Notes:
     def __init__(self) -> None:
-        self._columns: dict[str, dict[str, None]] = {}
+        self._columns: dict[tuple[str, str], dict[str, None]] = {}
 
-    def add(self, remark: str, *columns: str) -> None:
-        """`remark` has no full stop, as the names of the columns may follow it."""
-        self._columns.setdefault(remark, {}).update(dict.fromkeys(columns))
+    def add(self, remark: str, *columns: str, advice: str = "") -> None:
+        """`remark` has no full stop, as the names of the columns may follow it. `advice` is a sentence."""
+        self._columns.setdefault((remark, advice), {}).update(dict.fromkeys(columns))
 
     def sentences(self) -> list[str]:
         return [
-            f"{remark} in {listing(names, 5)}." if names else f"{remark}." for remark, names in self._columns.items()
+            remark + f" in {listing(names, 5)}" * bool(names) + f". {advice}".rstrip()
+            for (remark, advice), names in self._columns.items()
         ]

@@ -12,6 +12,8 @@ from paribus._data.cells.numbers import narrow
 from paribus._data.levels import CONTROLS
 from paribus._errors import listing
 
+_IF_CLASSES = "If they are classes, pass --labels, or for the outcome --task."
+
 
 class Coding(NamedTuple):
     labels: Mapping[Any, str]
@@ -41,12 +43,12 @@ def decoded(codes: pd.Series, coding: Coding, missing: Missing, notes: Notes, is
         notes.add(f"Unless named in --missing, {listing(others)} is an answer like any other", name)
     if is_number:
         if named and measure == "scale":
-            notes.add("The codes of a scale were read as numbers; if they are classes, pass --labels or --task", name)
+            notes.add("The codes of a scale were read as numbers", name, advice=_IF_CLASSES)
         elif named:
             remark = f"Only some values have labels ({listing(named, 3)}), so all were read as they are coded"
-            notes.add(f"{remark}; if a code means missing, pass --missing", name)
+            notes.add(remark, name, advice="If a code means missing, pass --missing.")
         elif measure == "nominal" and not is_asked and len(seen) > 2:
-            notes.add("Nominal codes with no labels were read as numbers; if they are classes, pass --labels", name)
+            notes.add("Nominal codes with no labels were read as numbers", name, advice=_IF_CLASSES)
         return narrow(codes.where(codes.isin(seen)).to_numpy(np.float64))
     notes.add("Value labels name the codes", name)
     # Codes from 0 count from the baseline. Codes from 1 may only list, as in 1 "yes", 2 "no".
