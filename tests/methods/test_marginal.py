@@ -86,3 +86,10 @@ def test_near_copies_are_strong_alone_and_share_their_set(tmp_path):
     pd.testing.assert_frame_equal(paribus.load(tmp_path / "run.json").to_frame(), result.to_frame())
     row = next(csv.DictReader(io.StringIO(as_csv(result))))
     assert (row["set"], float(row["marginal_pvalue"])) == ("1", frame.marginal_pvalue["cause"])
+
+
+def test_a_few_far_values_do_not_hide_a_clear_association():
+    rng = np.random.default_rng(3)
+    nodes = rng.lognormal(0, 1, 400)
+    times, table = rng.exponential(size=400) / (1 + nodes) ** 0.7, np.c_[nodes, rng.normal(size=400)]
+    assert paribus.select(table, times, event=np.ones(400, bool), rng=0).to_frame().marginal_pvalue[0] < 0.05

@@ -14,6 +14,8 @@ from paribus._types import Floats, Ints
 _CLEARLY_NULL = 0.1
 """Above this p-value, the score test stands for the likelihood ratio, which takes several times as long. They differ
 in the tail, where a rare flag and a rare outcome make the score far too sure."""
+_FAR = 3.0  # standard deviations, which a normal column seldom passes
+_SECOND_CHANCE = 0.01  # of the error rate, which is too little to show in a p-value's first two digits
 
 
 def marginal_pvalues(nuisances: Nuisances, features: Ints) -> Floats:
@@ -42,7 +44,7 @@ def marginal_pvalues(nuisances: Nuisances, features: Ints) -> Floats:
             lines = lines[:, :most] if is_group.all() else lines
         found = _pvalues(apart, lines, bends=False)
         if not nuisances.outcome.has_identity_link and (is_small := found < _CLEARLY_NULL).any():
-            found[is_small] = _pvalues(apart, lines[is_small], bends=True)
+            found[is_small] = _confirmed(apart, lines[is_small], found[is_small])
         return found
 
     pvalues = np.ones(len(features))
@@ -67,6 +69,15 @@ def _observed(nuisances: Nuisances, lines: Floats, owners: Ints) -> Floats:
         centred = lines[place] - lines[place] @ (weights := sampling.weights * seen) / (weights.sum() + 1e-300)
         lines[place] = sampling.within(centred, weights) * seen
     return lines
+
+
+def _confirmed(apart: Apart, lines: Floats, by_score: Floats) -> Floats:
+    """By the likelihood ratio. A few far values can carry that, so the score stands if it holds with them drawn in."""
+    found = _pvalues(apart, lines, bends=True)
+    if (is_far := (np.abs(lines) > _FAR).any((1, 2)) & (by_score < found)).any():
+        drawn_in = _pvalues(apart, lines[is_far].clip(-_FAR, _FAR), bends=True) / _SECOND_CHANCE
+        found[is_far] = np.minimum(found[is_far], np.maximum(drawn_in, by_score[is_far]))
+    return found
 
 
 def _pvalues(apart: Apart, lines: Floats, bends: bool) -> Floats:
