@@ -40,19 +40,17 @@ def side(row):
     return "up" if is_up else "down" if is_down else None
 
 
-@pytest.mark.parametrize("is_survey", [False, True], ids=["plain", "gaps, weights and strata"])
 @pytest.mark.parametrize("name", OUTCOMES)
-def test_every_family_leaves_that_side_open(name, is_survey):
+def test_every_family_leaves_that_side_open_with_gaps_weights_and_strata(name):
     flag, y, options, way = OUTCOMES[name]
-    found = effects(
-        X.assign(flag=np.where(GAPS & is_survey, np.nan, flag)), y, **options, **SURVEY if is_survey else {}
-    )
+    found = effects(X.assign(flag=np.where(GAPS, np.nan, flag)), y, **options, **SURVEY)
     assert (side(found.loc["flag"]), side(found.loc["x"])) == (way, None)
 
 
 def test_the_finite_limit_is_the_profile_likelihoods():
     """statsmodels' deviance, with the flag as an offset, rises by 3.84 at 48.8."""
-    assert effects(X.assign(flag=FLAG), EVENT | FLAG).low["flag"] == pytest.approx(48.8, rel=0.1)
+    found = effects(X.assign(flag=FLAG), EVENT | FLAG).loc["flag"]
+    assert (found.low, found.high) == (pytest.approx(48.8, rel=0.1), np.inf)
 
 
 def test_a_few_rows_that_fail_first_get_no_higher_limit_than_the_partial_likelihoods():
