@@ -48,26 +48,15 @@ class Background(NamedTuple):
     def chance_of_relatives(chances: Floats) -> float:
         return float(chances[1 : 1 + len(_STRENGTHS)].sum())
 
-    def expected(self, chances: Floats, eigenvalues: Floats) -> "Kinship":
-        """From the chance of each level."""
-        of_columns = chances[1:].reshape(len(POWERS), -1)[POWERS.index(1)] @ _STRENGTHS / eigenvalues.mean()
-        return Kinship(chances @ self.variances, float(of_columns))
 
+def inflation(variances: Floats, coordinates: Floats, squares: Floats, residuals: Floats) -> Floats:
+    """Of the variance of the slope on what the other columns leave of a column, which has these sums of `squares`.
 
-class Kinship(NamedTuple):
-    variances: Floats
-    """Of each component, over that of the noise."""
-    of_columns: float
-    """Likewise of each column's own small slope."""
-
-    def inflation(self, coordinates: Floats, squares: Floats, residuals: Floats) -> Floats:
-        """Of the variance of the slope on what the other columns leave of a column, which has these sums of `squares`.
-
-        A column's own small effect is a real one. `residuals` are the coordinates of the regression's, at length 1:
-        its variance holds that part of the background already.
-        """
-        along = coordinates**2 @ self.variances / (squares + 1e-300) - self.of_columns * squares
-        return np.asarray((1 + along) * (1 - (residuals**2).mean(0) @ (self.variances / (1 + self.variances)))).clip(1)
+    A column's own part in the background counts as noise too, as siblings who share a home look just the same.
+    `residuals` are the coordinates of the regression's, at length 1: its variance holds that part already.
+    """
+    along = coordinates**2 @ variances / (squares + 1e-300)
+    return np.asarray((1 + along) * (1 - (residuals**2).mean(0) @ (variances / (1 + variances)))).clip(1)
 
 
 def level_variances(eigenvalues: Floats) -> Floats:

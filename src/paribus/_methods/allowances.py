@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from paribus._errors import listing
-from paribus._inference.background import Kinship
+from paribus._inference.background import inflation
 from paribus._inference.intervals import Sizes
 from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.digest import Digest
@@ -60,7 +60,7 @@ class Allowances(NamedTuple):
 
 @step("Comparing like rows")
 def allowances(
-    nuisances: Nuisances, estimates: Estimates, redrawn: Digest, kinship: Kinship | None, pvalue: Floats
+    nuisances: Nuisances, estimates: Estimates, redrawn: Digest, kinship: Floats | None, pvalue: Floats
 ) -> Allowances:
     """`pvalue` is for all features, and can only rise."""
     z, names = -ndtri(pvalue.clip(1e-300) / 2), nuisances.problem.features.names
@@ -106,14 +106,14 @@ def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> 
     )
 
 
-def _background(nuisances: Nuisances, features: Ints, kinship: Kinship) -> Floats:
+def _background(nuisances: Nuisances, features: Ints, kinship: Floats) -> Floats:
     root = np.sqrt(nuisances.problem.sampling.weights)
     laws = nuisances.sampler.rough_laws(nuisances.problem.drawn_columns[k] for k in features)
     lines = np.concatenate([law.residuals[:, : len(root)] for law in laws]) * root
     left = nuisances.regression.remainder.tested * root
     left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-300
     along = nuisances.spectrum.coordinates
-    factors = kinship.inflation(along(lambda run: lines[:, run]), (lines**2).sum(1), along(lambda run: left[:, run]))
+    factors = inflation(kinship, along(lambda run: lines[:, run]), (lines**2).sum(1), along(lambda run: left[:, run]))
     largest = np.ones(len(laws))
     np.maximum.at(largest, np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws]), factors)
     return nuisances.spread(features, np.sqrt(largest), 1)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paribus._inference.background import Kinship
 from paribus._inference.candidates import Candidates
 from paribus._inference.posterior import Chains, Draws, joined, level_chances
 from paribus._inference.sets import MOST_DOUBT
@@ -36,7 +35,8 @@ class Posterior(NamedTuple):
     variable_of: Ints
     features: list[list[int]]
     """Of each variable."""
-    kinship: Kinship | None
+    kinship: Floats | None
+    """The variance of the background along each component, over that of the noise."""
 
 
 @step("Looking for sets")
@@ -52,7 +52,7 @@ def sample_few_effects(nuisances: Nuisances) -> Posterior:
         background = background._replace(prior=1, tempering=background.tempering * worth)
         model = model._replace(pool=replace(model.pool, rows=model.pool.rows * worth, background=background))
         draws, chains, chances = _sample(model, size, rng)
-    kinship = background.expected(chances, nuisances.spectrum.eigenvalues) if chances[0] < 1 / 2 else None
+    kinship = chances @ background.variances / (1 - chances[0]) if chances[0] < 1 / 2 else None
     return Posterior(model, draws, chains, variable_of, features, kinship)
 
 
