@@ -31,10 +31,15 @@ def curve_values(curve: int, of: Floats) -> Floats:
     return (of > curve / STEP - 1).astype(of.dtype) if curve >= STEP else np.cos(curve * np.pi * of)
 
 
+def knot_ranks(gaps: int) -> Floats:
+    """Closer in the tails, where a rank is a long way."""
+    return (1 - np.cos(np.pi * np.arange(gaps + 1) / gaps)) / 2
+
+
 def spline_bend(number: int, ordered: Floats) -> Callable[[Floats], Floats]:
-    """1 at its own knot and 0 at the others of its size. Knots are quantiles of `ordered`, closer in the tails."""
+    """1 at its own knot and 0 at the others of its size. Knots are quantiles of `ordered`."""
     gaps = 2 ** number.bit_length()
-    knots = ordered[np.rint((1 - np.cos(np.pi * np.arange(gaps + 1) / gaps)) / 2 * (len(ordered) - 1)).astype(int)]
+    knots = ordered[np.rint(knot_ranks(gaps) * (len(ordered) - 1)).astype(int)]
     distinct = np.unique(knots)
     spline = CubicSpline(distinct, distinct == knots[2 * number + 1 - gaps], bc_type="natural")
     return lambda values: spline(values.clip(knots[0], knots[-1]))

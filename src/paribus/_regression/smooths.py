@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paribus._regression.costs import Costs
-from paribus._regression.curves import SPLINE, SPLINE_SIZES
+from paribus._regression.curves import SPLINE, SPLINE_SIZES, knot_ranks
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import inverse_root, moments
 from paribus._regression.penalty import gain, penalty
@@ -32,15 +32,20 @@ class Smooth(NamedTuple):
 
 
 def find_smooths(
-    dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats, base: Floats
+    dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats, base: Floats, least: float = 0
 ) -> list[Smooth]:
-    """`terms` are those of the regression of `target` (outputs, rows) beside `base`. Each is an alternative to them."""
+    """`terms` are those of the regression of `target` (outputs, rows) beside `base`. Each is an alternative to them.
+
+    Any two knots have at least the share `least` of the rows between them.
+    """
+    if not (sizes := [size for size in SPLINE_SIZES if knot_ranks(size + 1)[1] >= least]):
+        return []
     slots, rows = _candidates(dictionary, terms, target, weights), dictionary.pilot_rows
     trial = _Trial(dictionary.pilot, terms, target[:, rows], weights[rows], base[:, rows], len(slots))
     bending = [slot for slot in slots if trial.bends(slot)]
     if bending and dictionary.is_tall:
         trial = _Trial(dictionary, terms, target, weights, base, len(slots))
-    found = [each for each in map(trial.smooth, bending) if each is not None]
+    found = [each for slot in bending if (each := trial.smooth(slot, sizes)) is not None]
     return found if any(each.is_needed for each in found) else []
 
 
@@ -74,10 +79,10 @@ class _Trial:
             return True
         return self._fit(self._gram(_spline(slot, size := SPLINE_SIZES[0])), size, size)[1] > self._price(size)
 
-    def smooth(self, slot: int) -> Smooth | None:
+    def smooth(self, slot: int, sizes: list[int]) -> Smooth | None:
         """None unless it clearly bends."""
         most = min(self._rows // _ROWS_A_KNOT, self._dictionary.distinct[self._dictionary.owner[slot]] - 2)
-        if not (sizes := [size for size in SPLINE_SIZES if size <= most]):
+        if not (sizes := [size for size in sizes if size <= most]):
             return None
         gram = self._gram(own := _spline(slot, sizes[-1]))
         # Akaike's price of 2 a knot is low, as too fine a spline does a test less harm than too coarse a one.

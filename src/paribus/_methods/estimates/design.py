@@ -70,7 +70,8 @@ def _splines(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> l
         working = each.fitted + each.residuals.sum(0) / (information + 1e-300)
         weighted = weights * information / information.mean()
         working -= np.average(working, weights=weighted)
-        found += find_smooths(dictionary, chosen, working[None] / (working.std() + 1e-300), weighted, base)
+        least = 0 if outcome.has_identity_link else _INFORMATION_A_SLOPE / (information @ weights)
+        found += find_smooths(dictionary, chosen, working[None] / (working.std() + 1e-300), weighted, base, least)
     return [term for smooth in found for term in smooth.terms]
 
 
