@@ -88,7 +88,7 @@ def set_discoveries(sets: Sequence[set[int]], support: Sequence[int] | np.ndarra
 
 
 def overstatement(sets: Sequence[set[int]], probabilities: Sequence[float], support: np.ndarray) -> Measures:
-    """For the sets that are called 90% sure or more: how many, and their mean probability less the share that is true."""
+    """How many sets are called 90% sure or more, and their mean probability less the share that is true."""
     pairs = zip(sets, probabilities, strict=True)
     errors = [stated - (not each.isdisjoint(support.tolist())) for each, stated in pairs if stated >= 0.9]
     return {"sure sets": len(errors), "overstated": np.mean(errors)} if errors else {}

@@ -1,10 +1,7 @@
 """Near copies of a strong effect, backgrounds of relatives, and followers, each also without its safeguard."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -13,20 +10,14 @@ from paribus.datasets._simulation import Rng
 from studies import mimic_designs as designs
 from studies.cells import Cell, Measures
 from studies.real_tables import has_data
+from studies.safeguards import BACKGROUND, NEIGHBOURS, SPLINES, without
 from studies.selection_cells import FDR, SET_FDR, selecting
 
 Design = Callable[[Rng], Simulation]
 
-_NO_SPLINES = {"_regression.smooths._candidates": lambda *_: []}
-_NO_BACKGROUND = {"_methods.few_effects.can_have_background": lambda _: False}
-_NO_NEIGHBOURS = {"_methods.followers.Followers.check": lambda *_: None}
 
-
-def _selected(design: Design, without: dict[str, Any], seed: int) -> Measures:
-    with ExitStack() as patches:
-        for target, replacement in without.items():
-            patches.enter_context(patch(f"paribus.{target}", replacement))
-        return selecting()(design(np.random.default_rng(seed)), seed)
+def _selected(design: Design, seed: int) -> Measures:
+    return selecting()(design(np.random.default_rng(seed)), seed)
 
 
 _DESIGNS: dict[str, tuple[Design, float]] = {
@@ -42,15 +33,18 @@ if has_data():
     _DESIGNS["background/relatives"] = designs.relatives, 0.65
 
 _INVALID = {
-    "copies/invalid/no-splines": (partial(designs.stones, rows=2000), _NO_SPLINES | _NO_NEIGHBOURS),
-    "background/invalid/ignored": (designs.siblings, _NO_BACKGROUND),
-    "followers/invalid/unchecked": (designs.FOLLOWERS["band"], _NO_NEIGHBOURS),
+    "copies/invalid/no-splines": (partial(designs.stones, rows=2000), SPLINES | NEIGHBOURS),
+    "background/invalid/ignored": (designs.siblings, BACKGROUND),
+    "followers/invalid/unchecked": (designs.FOLLOWERS["band"], NEIGHBOURS),
 }
 
 CELLS = [
     *(
-        Cell(name, partial(_selected, design, {}), FDR | SET_FDR, {"covered": covered})
+        Cell(name, partial(_selected, design), FDR | SET_FDR, {"covered": covered})
         for name, (design, covered) in _DESIGNS.items()
     ),
-    *(Cell(name, partial(_selected, *each), FDR | SET_FDR, invalid=True, repeats=30) for name, each in _INVALID.items()),
+    *(
+        Cell(name, partial(without, parts, partial(_selected, design)), FDR | SET_FDR, invalid=True, repeats=30)
+        for name, (design, parts) in _INVALID.items()
+    ),
 ]

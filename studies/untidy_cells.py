@@ -11,6 +11,7 @@ import paribus
 from paribus.datasets import Simulation
 from studies import dependent_designs, gap_designs
 from studies.cells import Cell, Measures, judge
+from studies.safeguards import BACKGROUND, NEIGHBOURS, without
 from studies.selection_cells import FDR, SET_FDR
 
 Design = Callable[[np.random.Generator], Simulation]
@@ -122,7 +123,11 @@ CELLS = [
         )
     ),
     Cell(
-        "rows/invalid/batches", partial(_select, _plates_as_amounts, dependence="ignore"), FDR, invalid=True, repeats=30
+        "rows/invalid/batches",
+        partial(without, NEIGHBOURS | BACKGROUND, partial(_select, _plates_as_amounts, dependence="ignore")),
+        FDR,
+        invalid=True,
+        repeats=30,
     ),
     Cell(
         "rows/invalid/few-clusters",

@@ -19,3 +19,9 @@ def real_file():
         return path
 
     return find
+
+
+@pytest.fixture
+def followers_unchecked(monkeypatch):
+    """For a test that takes away one safeguard to show a fault, which this one would catch too."""
+    monkeypatch.setattr("paribus._methods.followers.Followers.check", lambda *_: None)

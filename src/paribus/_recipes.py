@@ -31,7 +31,7 @@ from paribus._methods.sampled import sample_few_effects
 from paribus._methods.seen_rows import knows_most
 from paribus._methods.sets import candidate_sets
 from paribus._methods.stand_ins import hidden_variables
-from paribus._methods.testing import could_be_selected, pvalues
+from paribus._methods.testing import could_be_selected, pvalues, redrawn_by_given
 from paribus._nuisance.models.crossfit import CrossFit
 from paribus._output.results import Importance, public
 from paribus._record import held_out_score, importance_data, record
@@ -94,7 +94,9 @@ def in_the_population(
         apart = models_in_blocks(blocked := nuisances.in_blocks(), cv, models.builtin.draws)
         checked, check = measure(*(held_out := (blocked, apart, redrawn_effects(blocked, apart.builtin))))
         sizes = replace(sizes, values=sizes.values.widened_to(check.values, degrees_of_freedom(checked.sampling)))
-    allowed = allowances(nuisances, estimates, redrawn, posterior and posterior.kinship, pvalues(estimates, *held_out))
+    given = redrawn_by_given(*held_out[:2])
+    pvalue = pvalues(estimates, held_out[0], held_out[2], given)
+    allowed = allowances(nuisances, estimates, [redrawn, *given], posterior and posterior.kinship, pvalue)
     if (fewer := without_followers(nuisances, allowed.followers)) is not None:
         return in_the_population(fewer, method, cv, loss, draws, hints)
     sets = candidate_sets(nuisances, posterior, allowed.followers) if posterior and method == SELECT else None

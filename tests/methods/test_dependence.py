@@ -75,6 +75,7 @@ def test_one_series_takes_no_turns(memory):
     ("data", "found"),
     [(designs.stations_in_turns(rng(0), 4, 100), "4 rows apart"), (designs.very_short_walks(rng(0)), "the rows")],
 )
+@pytest.mark.usefixtures("followers_unchecked")
 def test_turns_and_short_series_lose_their_false_findings_and_keep_their_estimates(data, found):
     result, trusted = (paribus.select(data.X, data.y, dependence=each, rng=0) for each in ("auto", "ignore"))
     assert result.settings["dependence"].endswith(found)
@@ -108,6 +109,7 @@ def test_rows_that_are_only_sorted_or_equal_by_chance_are_left_alone(design):
 
 @pytest.mark.parametrize("is_series", [False, True])
 @pytest.mark.parametrize("method", ["robust-cpi", "sage"])
+@pytest.mark.usefixtures("followers_unchecked")
 def test_the_order_widens_the_intervals_of_importances_and_moves_no_estimate(is_series, method):
     data = designs.alike_in_order(rng(0), is_series)
     found, trusted = (paribus.importance(data.X, data.y, method=method, dependence=each) for each in ("auto", "ignore"))

@@ -38,6 +38,7 @@ def test_a_rare_flag_that_follows_nothing_looks_even():
     ("shape", "options"),
     [(lambda a, b: np.tanh(2 * (a + b)), {}), (lambda a, b: 1.5 * a / (1 + b**2), {"clusters": np.arange(ROWS) // 10})],
 )
+@pytest.mark.usefixtures("followers_unchecked")
 def test_a_flag_is_not_found_for_a_shape_that_it_shares_with_the_outcome(shape, options, monkeypatch):
     rng = np.random.default_rng(1)
     a, b = rng.standard_normal((2, ROWS))

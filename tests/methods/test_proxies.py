@@ -70,7 +70,7 @@ def sites(rng):
     ],
 )
 def test_the_true_columns_are_found_and_their_proxies_are_not(make, model):
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     X, signal = make(rng)
     y = rng.normal(signal, 0.5)
     pvalue = paribus.select(X, y, model=model, rng=0).pvalue

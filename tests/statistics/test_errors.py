@@ -58,7 +58,8 @@ def plain_z(tempered, null_variance, weights, units):
 
 @pytest.mark.parametrize("structure", STRUCTURES)
 @pytest.mark.parametrize("method", ["robust-cpi", "half-cpi", "cpi"])
-def test_one_split(method, structure):
+def test_one_split(method, structure, monkeypatch):
+    monkeypatch.setattr("paribus._recipes.knows_most", lambda _: False)  # this model has all but seen these rows
     weights, units = STRUCTURES[structure]
     model = KNeighborsRegressor().fit(X[::-1] + 0.1, X[::-1, 0])
     options = {"clusters": units, "sample_weight": weights, "sampler": Known(), "n_draws": DRAWS}

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import poch
 
 from paribus._inference import posterior
+from paribus._inference.background import Background
 from paribus._inference.posterior import Chains, Pool, joined
 
 # Lines of four variables, the first two near copies; a curve of the first; a product of the last two.
@@ -22,7 +23,17 @@ def pool(outputs):
     terms = np.vstack([x, x[0] ** 2, x[2] * x[3]])
     target = rng.normal(0.4 * terms[0] + 0.3 * terms[5], size=(outputs, 60))
     terms, target = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (terms, target))
-    return Pool(terms @ terms.T, target @ terms.T, 60, OWNERS, 7, KIND, SHARES, np.log(WITHIN))
+    return Pool(
+        terms @ terms.T,
+        target @ terms.T,
+        60,
+        OWNERS,
+        7,
+        KIND,
+        SHARES,
+        np.log(WITHIN),
+        Background.none(len(terms), outputs),
+    )
 
 
 def weight(pool, model, slab):
@@ -53,7 +64,7 @@ def test_the_slab_is_learned_from_the_effects():
     def slab(z):
         cross = np.full((1, 12), z / np.sqrt(1000 + 12 * z**2))
         owners, zeros = np.array([np.arange(12), np.full(12, -1)]), np.zeros(12, dtype=int)
-        problem = Pool(np.eye(12), cross, 1000, owners, 12, zeros, np.ones(1), zeros)
+        problem = Pool(np.eye(12), cross, 1000, owners, 12, zeros, np.ones(1), zeros, Background.none(12, 1))
         chains = Chains(problem, [np.arange(12)] * 20, np.random.default_rng(0))
         chains.run(300, 300)
         return np.median(chains._slab)

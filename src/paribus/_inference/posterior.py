@@ -101,6 +101,10 @@ class Chains:
                 kept.append(Draws(self._terms.copy(), self._slopes * np.sqrt(self._pool.rows / self._error)[:, None]))
         return kept
 
+    def level_chances(self, terms: Ints) -> Floats:
+        """Had each chain these `terms`. They get its widest prior, or the background would take what that shrinks."""
+        return level_chances(self._pool, terms, self._ridge.min(1, keepdims=True)).mean(0)
+
     def _step(self) -> None:
         rng, each, filled = self._rng, self._each, self._terms >= 0
         if filled.all(1).any():
@@ -235,7 +239,7 @@ class Chains:
         self._unopened = is_unopened[:, self._owners].sum(2, dtype=np.float32)
 
 
-def level_chances(pool: Pool, terms: Ints, ridge: Floats | float = 1 / _FIRST_SLAB) -> Floats:
+def level_chances(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
     """(models, levels): of the background, given each model's `terms` with their slopes integrated out."""
     background, (models, places), outputs = pool.background, terms.shape, len(pool.cross)
     filled, target = (terms >= 0)[:, :, None], np.broadcast_to(background.target, (models, *background.target.shape))

@@ -60,7 +60,7 @@ class Allowances(NamedTuple):
 
 @step("Comparing like rows")
 def allowances(
-    nuisances: Nuisances, estimates: Estimates, redrawn: Digest, kinship: Floats | None, pvalue: Floats
+    nuisances: Nuisances, estimates: Estimates, redrawn: list[Digest], kinship: Floats | None, pvalue: Floats
 ) -> Allowances:
     """`pvalue` is for all features, and can only rise."""
     z, names = -ndtri(pvalue.clip(1e-300) / 2), nuisances.problem.features.names
@@ -119,7 +119,9 @@ def _background(nuisances: Nuisances, features: Ints, kinship: Floats) -> Floats
     return nuisances.spread(features, np.sqrt(largest), 1)
 
 
-def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, features: Ints) -> dict[int, Following]:
+def _followers(
+    nuisances: Nuisances, estimates: Estimates, redrawn: list[Digest], features: Ints
+) -> dict[int, Following]:
     """`features` have the clearest first. Each one's direction is the best mix of those that its tests took."""
     if not len(features):
         return {}
@@ -130,7 +132,7 @@ def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, feat
     # A close follower leaves no trace of its leaders in the residuals, so the outcome itself is searched too.
     products = [*regression.products, *find_products(dictionary, target, rows, price=_HINT)]
     products += [(term,) for term in regression.terms if term.partner >= 0]
-    learnt = dict(zip(redrawn.features.tolist(), redrawn.effects, strict=True))
+    learnt = [(each.fit.rows, dict(zip(each.features.tolist(), each.effects, strict=True))) for each in redrawn]
     columns, found = [nuisances.problem.drawn_columns[k] for k in features], {}
     clearest = np.concatenate(columns).tolist()
 
@@ -145,9 +147,9 @@ def _followers(nuisances: Nuisances, estimates: Estimates, redrawn: Digest, feat
 
     for k, own, law in zip(features.tolist(), columns, sampler.laws(columns), strict=True):
         terms = [each[:, rows] for each in (law.residuals, curve_residuals(sampler.dictionary, own, cast("Law", law)))]
-        if k in learnt:
-            terms.append(np.zeros((len(learnt[k]), len(rows))))
-            terms[-1][:, redrawn.fit.rows] = learnt[k] / (learnt[k].std() + 1e-300)
+        for scored, effect in ((scored, effects[k]) for scored, effects in learnt if k in effects):
+            terms.append(np.zeros((len(effect), len(rows))))
+            terms[-1][:, scored] = effect / (effect.std() + 1e-300)
         parents = sampler.dictionary.owner[list(sampler.neighbours(own)[0])].tolist()
         others = Others(beside(own, target[:0]).beside, partial(design, own.tolist(), parents))
         seen = check(np.vstack(terms), own.tolist(), parents, others)

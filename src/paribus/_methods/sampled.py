@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paribus._inference.candidates import Candidates
-from paribus._inference.posterior import Chains, Draws, joined, level_chances
+from paribus._inference.posterior import Chains, Draws, joined
 from paribus._inference.sets import MOST_DOUBT
 from paribus._methods.few_effects import FewEffects, few_effects
 from paribus._methods.nuisances import Nuisances
@@ -94,9 +94,14 @@ def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Dra
             candidates = Candidates(draws := joined(kept), model.roles, count)
             if candidates.unsettled.sum() < 1 - MOST_DOUBT:
                 break  # the variables in doubt cannot make up a set, even all together
-    # A shadow is made of all columns, and would stand in for the background.
-    last, is_real = draws.terms[-count:], model.roles.is_line | model.roles.is_bent
-    return draws, count, level_chances(model.pool, np.where(is_real[last], last, -1)).mean(0)
+    return draws, count, chains.level_chances(_unshadowed(model, draws.terms[-count:]))
+
+
+def _unshadowed(model: FewEffects, terms: Ints) -> Ints:
+    """With each shadow's line in its place. A shadow is made of all columns, and would stand in for the background."""
+    is_real = (model.roles.is_line | model.roles.is_bent)[terms] | (terms < 0)
+    terms = np.sort(np.where(is_real, terms, model.roles.lines[0, terms]))
+    return np.where(np.diff(terms, prepend=-1) > 0, terms, -1)
 
 
 def _effects(model: FewEffects, draws: Draws) -> Draws:

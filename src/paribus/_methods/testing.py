@@ -16,24 +16,23 @@ from paribus._methods.nuisances import Nuisances
 from paribus._types import Bools, Floats
 
 
-def pvalues(estimates: Estimates, nuisances: Nuisances, models: Models, redrawn: Digest) -> Floats:
-    """For all features. The built-in one of the `models` has been `redrawn`."""
-    by_models: dict[str, Floats] = {"model": np.ones(len(nuisances.problem.features.names))}
+def redrawn_by_given(nuisances: Nuisances, models: Models) -> list[Digest]:
+    """Empty without a given model to test. Its draws are its own, so that their noise is not the built-in model's."""
+    if models.given is None or nuisances.problem.is_series:
+        return []
+    apart = replace(nuisances.seeds, seed=nuisances.seeds.integer("given model"), is_fixed=False)
+    return [redrawn_effects(nuisances.amended(seeds=apart), models.given, models.leads)]
+
+
+def pvalues(estimates: Estimates, nuisances: Nuisances, redrawn: Digest, given: list[Digest]) -> Floats:
+    """For all features. The built-in model has been `redrawn`, and so has any `given` one."""
+    fits, by_models = estimates.regressions.given, {"model": np.ones(len(nuisances.problem.features.names))}
     if not nuisances.problem.is_series:  # where no folds are far enough apart
-        by_models = _by_models(nuisances, estimates, models, redrawn)
+        by_models["model"] = learnt_pvalues(nuisances, fits, redrawn)
+    if given:
+        by_models["given model"] = learnt_pvalues(nuisances, fits, given[0], redrawn)
     found = combine(estimates.pvalues() | {name: each[estimates.features] for name, each in by_models.items()})
     return nuisances.spread(estimates.features, found, 1)
-
-
-def _by_models(nuisances: Nuisances, estimates: Estimates, models: Models, redrawn: Digest) -> dict[str, Floats]:
-    fits = estimates.regressions.given
-    found = {"model": learnt_pvalues(nuisances, fits, redrawn)}
-    if models.given is None:
-        return found
-    # Draws of its own, so that their noise is not that in the built-in model's mean.
-    apart = replace(nuisances.seeds, seed=nuisances.seeds.integer("given model"), is_fixed=False)
-    theirs = redrawn_effects(nuisances.amended(seeds=apart), models.given, models.leads)
-    return found | {"given model": learnt_pvalues(nuisances, fits, theirs, redrawn)}
 
 
 def holds_in_series(nuisances: Nuisances, estimates: Estimates) -> Bools:
