@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ if has_data():
     _DESIGNS["copies/body-weight"] = partial(designs.body_weight, rows=2000), 0.9
     _DESIGNS["background/relatives"] = designs.relatives, 0.65
 
-_INVALID = {
+_INVALID: dict[str, tuple[Design, dict[str, Any]]] = {
     "copies/invalid/no-splines": (partial(designs.stones, rows=2000), SPLINES | NEIGHBOURS),
     "background/invalid/ignored": (designs.siblings, BACKGROUND),
     "followers/invalid/unchecked": (designs.FOLLOWERS["band"], NEIGHBOURS),

@@ -7,9 +7,9 @@ from unittest.mock import patch
 
 from studies.cells import Measures
 
-SPLINES = {"_regression.smooths._candidates": lambda *_: []}
-BACKGROUND = {"_methods.few_effects.can_have_background": lambda _: False}
-NEIGHBOURS = {"_methods.followers.Followers.check": lambda *_: None}
+SPLINES: dict[str, Any] = {"_regression.smooths._candidates": lambda *_: []}
+BACKGROUND: dict[str, Any] = {"_methods.few_effects.can_have_background": lambda _: False}
+NEIGHBOURS: dict[str, Any] = {"_methods.followers.Followers.check": lambda *_: None}
 
 
 def without(safeguards: Mapping[str, Any], run: Callable[[int], Measures], seed: int) -> Measures:

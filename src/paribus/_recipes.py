@@ -20,12 +20,12 @@ from paribus._methods.digest import Digest
 from paribus._methods.effects import sobol_effects
 from paribus._methods.estimates.estimates import estimate_features
 from paribus._methods.evidence import Evidence
-from paribus._methods.few_effects import can_have_background
 from paribus._methods.floor import with_floor
 from paribus._methods.knockoffs.choose import with_disjoint_groups
 from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
+from paribus._methods.relatives import can_have_background
 from paribus._methods.sage import ORDERS, sage
 from paribus._methods.sampled import sample_few_effects
 from paribus._methods.seen_rows import knows_most
@@ -83,7 +83,7 @@ def in_the_population(
     tested_draws = _TALL_DRAWS if nuisances.dictionary.is_tall else _SELECT_DRAWS
     estimates = estimate_features(nuisances, nuisances.problem.tested_columns[0])
     is_sampled = method == SELECT or can_have_background(nuisances)
-    sampling = partial(sample_few_effects, nuisances) if is_sampled else lambda: None
+    sampling = partial(sample_few_effects, nuisances, method == SELECT) if is_sampled else lambda: None
     fitting = partial(fit_models, nuisances, cv, (is_refitted and draws) or tested_draws)
     posterior, models = nuisances.workers.beside(sampling, fitting)
     redrawn = redrawn_effects(nuisances, models.builtin)

@@ -69,7 +69,7 @@ class Chains:
 
     def __init__(self, pool: Pool, starts: list[Ints], rng: np.random.Generator) -> None:
         self._loadings, self._taken = np.pad(pool.background.terms, ((0, 1), (0, 0))), pool.background.taken
-        self._levels = np.zeros(len(starts), dtype=int)
+        self.count, self._levels = len(starts), np.zeros(len(starts), dtype=int)
         self._pool, self._rng, self._each, self._steps = pool, rng, np.arange(len(starts)), 0
         self._gram, self._cross = np.pad(pool.gram, ((0, 1), (0, 1))), np.pad(pool.cross, ((0, 0), (0, 1)))
         # Renumbered, so that 0 is nobody.
@@ -103,7 +103,7 @@ class Chains:
 
     def level_chances(self, terms: Ints) -> Floats:
         """Had each chain these `terms`. They get its widest prior, or the background would take what that shrinks."""
-        return level_chances(self._pool, terms, self._ridge.min(1, keepdims=True)).mean(0)
+        return np.asarray(softmax(level_odds(self._pool, terms, self._ridge.min(1, keepdims=True)), axis=1).mean(0))
 
     def _step(self) -> None:
         rng, each, filled = self._rng, self._each, self._terms >= 0
@@ -203,14 +203,14 @@ class Chains:
         self._slab = np.where(filled.any(1), drawn, self._slab)
 
     def _draw_levels(self) -> None:
-        if len(self._taken) > 1:
-            chances = level_chances(self._pool, self._terms, self._ridge)
+        if self._pool.background.is_present:
+            chances = softmax(level_odds(self._pool, self._terms, self._ridge), axis=1)
             self._levels = (chances.cumsum(1) >= self._rng.random((len(chances), 1))).argmax(1)
 
     def _gram_rows(self, terms: Ints) -> Floats:
         """For (chains, places), each under its chain's background."""
         rows = self._gram[terms]
-        if (some := (self._levels[:, None] > 0) & (terms >= 0)).any():
+        if self._pool.background.is_present and (some := terms >= 0).any():
             rows[some] -= (
                 self._loadings[terms[some]] * self._taken[self._levels[some.nonzero()[0]]]
             ) @ self._loadings.T
@@ -239,8 +239,8 @@ class Chains:
         self._unopened = is_unopened[:, self._owners].sum(2, dtype=np.float32)
 
 
-def level_chances(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
-    """(models, levels): of the background, given each model's `terms` with their slopes integrated out."""
+def level_odds(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
+    """(models, levels): the log-likelihood of each model's `terms`, slopes integrated out, in each background."""
     background, (models, places), outputs = pool.background, terms.shape, len(pool.cross)
     filled, target = (terms >= 0)[:, :, None], np.broadcast_to(background.target, (models, *background.target.shape))
     gram = np.zeros((models, places + outputs, places + outputs))  # the lower half, with the outputs last
@@ -252,7 +252,8 @@ def level_chances(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
     root = np.linalg.cholesky(np.stack([gram - (own * each) @ own.mT for each in background.taken]))
     errors = (1 - background.taken @ background.target.T**2)[:, None] - (root[..., places:, :places] ** 2).sum(3)
     odds = -pool.rows / 2 * np.log(errors).sum(2) - outputs * np.log(root.diagonal(0, 2, 3)[..., :places]).sum(2)
-    return np.asarray(softmax(odds.T + background.log_prior, axis=1))
+    odds += outputs / 2 * np.log(np.broadcast_to(ridge, terms.shape)).sum(1)
+    return np.asarray(odds.T + background.log_determinant)
 
 
 def joined(draws: list[Draws]) -> Draws:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from paribus._errors import listing
-from paribus._inference.background import inflation
 from paribus._inference.intervals import Sizes
 from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.digest import Digest
@@ -17,6 +16,7 @@ from paribus._methods.estimates.estimates import Estimates
 from paribus._methods.followers import Followers, Following, Others
 from paribus._methods.gaps import allow_for_gaps
 from paribus._methods.nuisances import Nuisances
+from paribus._methods.relatives import background_widening
 from paribus._methods.sampled import VISIBLE
 from paribus._nuisance.samplers.laws import curve_residuals, target_slots
 from paribus._nuisance.samplers.protocol import Law
@@ -64,7 +64,7 @@ def allowances(
 ) -> Allowances:
     """`pvalue` is for all features, and can only rise."""
     z, names = -ndtri(pvalue.clip(1e-300) / 2), nuisances.problem.features.names
-    widening = np.ones(len(z)) if kinship is None else _background(nuisances, estimates.features, kinship)
+    widening = np.ones(len(z)) if kinship is None else background_widening(nuisances, estimates.features, kinship)
     pvalue = np.where(widening > 1, 2 * ndtr(-z / widening), pvalue)
     checked = np.flatnonzero(benjamini_hochberg(pvalue, _WORTH_A_CHECK))
     followers = _followers(nuisances, estimates, redrawn, checked[np.argsort(pvalue[checked], kind="stable")])
@@ -104,19 +104,6 @@ def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> 
             replace(problem, active=active, features=features, forms=forms, notes=(*problem.notes, *notes))
         )
     )
-
-
-def _background(nuisances: Nuisances, features: Ints, kinship: Floats) -> Floats:
-    root = np.sqrt(nuisances.problem.sampling.weights)
-    laws = nuisances.sampler.rough_laws(nuisances.problem.drawn_columns[k] for k in features)
-    lines = np.concatenate([law.residuals[:, : len(root)] for law in laws]) * root
-    left = nuisances.regression.remainder.tested * root
-    left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-300
-    along = nuisances.spectrum.coordinates
-    factors = inflation(kinship, along(lambda run: lines[:, run]), (lines**2).sum(1), along(lambda run: left[:, run]))
-    largest = np.ones(len(laws))
-    np.maximum.at(largest, np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws]), factors)
-    return nuisances.spread(features, np.sqrt(largest), 1)
 
 
 def _followers(

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from paribus._inference.background import Background, level_variances
-from paribus._inference.candidates import LARGEST_SET
 from paribus._inference.imitation import Roles
 from paribus._inference.inflation import variance_inflation
 from paribus._inference.posterior import Pool
 from paribus._methods.dependence.succession import innovation_filter
 from paribus._methods.gaps import gap_terms
 from paribus._methods.nuisances import Nuisances
+from paribus._methods.relatives import can_have_background, with_background
 from paribus._nuisance.samplers.laws import target_slots
 from paribus._regression.budget import blocks
 from paribus._regression.curves import CURVES, SPLINE, STEP
@@ -108,7 +108,8 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
     log_share[is_absorbed] = _NEVER
     log_share[len(real) :] += _NEVER * _is_redundant(gram, columns, len(real))
     freedom = len(weights) - 1 - len(dictionary.shared.terms(len(weights)))
-    background = Background.none(len(terms), len(target))
+    none = Background.none(len(terms), len(target))
+    pool = Pool(gram, cross, freedom / inflation, owners, variables, kinds, _KIND_SHARES, log_share, none)
     if can_have_background(nuisances):
         spectrum = nuisances.spectrum
         background = Background(
@@ -117,13 +118,8 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
             level_variances(spectrum.eigenvalues),
             1 / inflation,
         )
-    pool = Pool(gram, cross, freedom / inflation, owners, variables, kinds, _KIND_SHARES, log_share, background)
+        pool = with_background(nuisances, pool, background)
     return FewEffects(pool, roles, values, columns[0], terms)
-
-
-def can_have_background(nuisances: Nuisances) -> bool:
-    """Among fewer columns, one set could name all that a background would stand for."""
-    return bool(nuisances.problem.active.sum() > LARGEST_SET)
 
 
 def _independent_rows(

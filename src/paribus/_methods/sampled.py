@@ -1,7 +1,6 @@
 """Draws from the model of few effects, and the background that they show."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +22,6 @@ _BURN_IN, _BURN_IN_A_TERM = 40, 3
 _ROUNDS, _STEPS_A_ROUND, _THINNING = 4, 80, 2
 _SCATTER = 4  # further terms for the chains that start at random, so that they come to the data from above
 
-_RELATED = 0.2
-"""From this chance on, relatives are taken as certain. Chains without them explain the same by many chance effects."""
-
 
 class Posterior(NamedTuple):
     model: FewEffects
@@ -36,24 +32,19 @@ class Posterior(NamedTuple):
     features: list[list[int]]
     """Of each variable."""
     kinship: Floats | None
-    """The variance of the background along each component, over that of the noise."""
+    """The variance of any background along each component of the table."""
 
 
 @step("Looking for sets")
-def sample_few_effects(nuisances: Nuisances) -> Posterior:
+def sample_few_effects(nuisances: Nuisances, for_sets: bool = True) -> Posterior | None:
+    """If not `for_sets`, the draws are needed only to measure a background."""
     nuisances = nuisances.in_blocks()
     variable_of, features = _variables(nuisances)
     model, rng = few_effects(nuisances, variable_of, len(features)), nuisances.seeds.stream("sets")
-    draws, chains, chances = _sample(model, size := len(nuisances.regression.terms), rng)
-    if (background := model.pool.background).chance_of_relatives(chances) > _RELATED:
-        # The table's kinship is only a sample of the causes', so rows count for less by the background's share.
-        strength = (chances @ background.variances).sum() / (1 - chances[0]) / len(nuisances.dictionary.values)
-        worth = (1 + strength) / (1 + 2 * strength)
-        background = background._replace(prior=1, tempering=background.tempering * worth)
-        model = model._replace(pool=replace(model.pool, rows=model.pool.rows * worth, background=background))
-        draws, chains, chances = _sample(model, size, rng)
-    kinship = chances @ background.variances / (1 - chances[0]) if chances[0] < 1 / 2 else None
-    return Posterior(model, draws, chains, variable_of, features, kinship)
+    if not (for_sets or model.pool.background.is_present):
+        return None
+    draws, chains = _sample(model, len(nuisances.regression.terms), rng)
+    return Posterior(model, draws, chains.count, variable_of, features, _kinship(model, chains, draws))
 
 
 def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:
@@ -78,11 +69,8 @@ def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:
     return variable_of, list(same.values())
 
 
-def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Draws, int, Floats]:
-    """Half the chains start at the regression, which has `size` terms, and half far from it.
-
-    Returns the draws, the number of chains, and the chance of each level of the background.
-    """
+def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Draws, Chains]:
+    """Half the chains start at the regression, which has `size` terms, and half far from it."""
     lines = np.flatnonzero(model.roles.is_line)
     count = _CHAINS if size <= _LARGE_MODEL else _FEWER_CHAINS
     starts = [np.arange(size) if k % 2 else rng.permutation(lines)[: size + _SCATTER] for k in range(count)]
@@ -94,7 +82,13 @@ def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Dra
             candidates = Candidates(draws := joined(kept), model.roles, count)
             if candidates.unsettled.sum() < 1 - MOST_DOUBT:
                 break  # the variables in doubt cannot make up a set, even all together
-    return draws, count, chains.level_chances(_unshadowed(model, draws.terms[-count:]))
+    return draws, chains
+
+
+def _kinship(model: FewEffects, chains: Chains, draws: Draws) -> Floats | None:
+    if not (background := model.pool.background).is_present:
+        return None
+    return chains.level_chances(_unshadowed(model, draws.terms[-chains.count :])) @ background.variances
 
 
 def _unshadowed(model: FewEffects, terms: Ints) -> Ints:

@@ -8,7 +8,7 @@ from paribus._regression.budget import batches, runs
 from paribus._regression.dictionary import Dictionary
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.products import inner, weighted_sum
-from paribus._types import Floats
+from paribus._types import Floats, Ints
 
 RIDGES = np.array([1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100])  # times the number of rows
 _MOST_FACTORS = 20  # more are left to ridge
@@ -40,11 +40,11 @@ class Spectrum:
         self._remainder = self._penalties[:, None] / (self.eigenvalues + self._penalties[:, None])
         self._slack = np.empty((len(RIDGES), rows), dtype=dictionary.linear.dtype)
         for run in runs(rows):
-            self._slack[:, run] = free[run] - (1 - self._remainder) @ self._on_rows(None, run) ** 2
+            self._slack[:, run] = free[run] - (1 - self._remainder) @ self.on_rows(None, run) ** 2
         self._freedom = self._slack.sum(1, dtype=float)
 
         count = _count_factors(self.eigenvalues / rows, slots, rows)
-        leading = self._on_rows(np.eye(count, len(keep)))
+        leading = self.on_rows(np.eye(count, len(keep)))
         self.factors = leading / self._root * np.sqrt(rows)
         """The principal components that stand clear of the noise, standardised: (factors, rows)."""
         self.loadings = inner(leading * self._root, self._linear).T / np.sqrt(rows)
@@ -56,7 +56,7 @@ class Spectrum:
             return (self._linear[:, run] * self._root[run] for run in runs(len(self._root)))
         return ((self._linear[batch] * self._root).T for batch in batches(*self._linear.shape))
 
-    def _on_rows(self, mixtures: Floats | None, run: slice = slice(None)) -> Floats:
+    def on_rows(self, mixtures: Floats | None, run: slice | Ints = slice(None)) -> Floats:
         """These (mixtures, components), or each component alone, at length 1 on the weighted rows."""
         if self._is_wide:
             return self._vectors[:, run] if mixtures is None else mixtures @ self._vectors[:, run]
@@ -66,7 +66,7 @@ class Spectrum:
 
     def coordinates(self, series: Callable[[slice], Floats]) -> Floats:
         """Along each component, of the (series, rows) that are given for each run, times the roots of their weights."""
-        return np.asarray(sum(series(run) @ self._on_rows(None, run).T for run in runs(len(self._root))))
+        return np.asarray(sum(series(run) @ self.on_rows(None, run).T for run in runs(len(self._root))))
 
     def factors_without(self, slots: Sequence[int]) -> Floats:
         """The factors as measured by all other slots."""
@@ -97,7 +97,7 @@ class Spectrum:
 
         best, inverse = best[useful], inverse[best[useful], useful]
         shrunk = spectral[useful] * self._remainder[best, None]
-        partial = self._on_rows(shrunk.reshape(-1, shrunk.shape[2])).reshape(len(useful), size, rows)
+        partial = self.on_rows(shrunk.reshape(-1, shrunk.shape[2])).reshape(len(useful), size, rows)
         solved = inverse @ partial
         slack = self._slack[best] + np.einsum("gan,gan->gn", partial, solved)
         residuals = self._penalties[best, None, None] * solved * self._kept / slack.clip(1e-12)[:, None]
