@@ -55,6 +55,12 @@ def taken(variances: Floats) -> Floats:
     return variances / (1 + variances)
 
 
+def row_worth(variances: Floats, rows: int) -> float:
+    """The table's kinship is only a sample of the causes', so rows count for less by the background's share."""
+    strength = variances.sum() / rows
+    return float((1 + strength) / (1 + 2 * strength))
+
+
 def inflation(variances: Floats, coordinates: Floats, squares: Floats, residuals: Floats) -> Floats:
     """Of the variance of the slope on what the other columns leave of a column, which has these sums of `squares`.
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import gammaincc, gammainccinv, softmax
 
 from paribus._inference.background import Background
+from paribus._regression.penalty import penalty
 from paribus._types import Floats, Ints
 
 SLAB_TAILS = 6
@@ -84,7 +85,7 @@ class Chains:
             terms[: len(start)] = start
         self._slab = np.full(len(starts), _FIRST_SLAB)
         self._ridge = np.full(self._terms.shape, 1 / _FIRST_SLAB)
-        self._draw_levels()
+        self._draw_levels(self._terms)
         self._refresh()
 
     def run(self, steps: int, every: int) -> list[Draws]:
@@ -95,11 +96,20 @@ class Chains:
             self._steps += 1
             if self._steps % _STEPS_A_REFRESH == 0:
                 self._draw_slab()
-                self._draw_levels()
+                self._draw_levels(self.clear_terms)
                 self._refresh()
             if self._steps % every == 0:
-                kept.append(Draws(self._terms.copy(), self._slopes * np.sqrt(self._pool.rows / self._error)[:, None]))
+                kept.append(Draws(self._terms.copy(), self._scores))
         return kept
+
+    @property
+    def _scores(self) -> Floats:
+        return np.asarray(self._slopes * np.sqrt(self._pool.rows / self._error)[:, None])
+
+    @property
+    def clear_terms(self) -> Ints:
+        """Those beyond chance. A background is measured beside these alone, as the rest may be its own largest part."""
+        return np.where((self._scores**2).sum(2) > penalty(self._pool.variables) + penalty(), self._terms, -1)
 
     def level_chances(self, terms: Ints) -> Floats:
         """Had each chain these `terms`. They get its widest prior, or the background would take what that shrinks."""
@@ -202,9 +212,9 @@ class Chains:
         drawn = np.nan_to_num(gammainccinv(shape, above) / rate, posinf=0).clip(SMALLEST_SLAB, _LARGEST_SLAB)
         self._slab = np.where(filled.any(1), drawn, self._slab)
 
-    def _draw_levels(self) -> None:
+    def _draw_levels(self, terms: Ints) -> None:
         if self._pool.background.is_present:
-            chances = softmax(level_odds(self._pool, self._terms, self._ridge), axis=1)
+            chances = softmax(level_odds(self._pool, terms, self._ridge), axis=1)
             self._levels = (chances.cumsum(1) >= self._rng.random((len(chances), 1))).argmax(1)
 
     def _gram_rows(self, terms: Ints) -> Floats:

@@ -17,6 +17,7 @@ from paribus._inference.background import (
     Background,
     inflation,
     level_variances,
+    row_worth,
     taken,
 )
 from paribus._inference.candidates import LARGEST_SET
@@ -47,11 +48,12 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background) ->
         for each in (pool, replace(pool, background=background))
     )
     chances = softmax(np.append(odds + np.log(_PRIOR_ODDS / len(odds)), without))[:-1]
-    if chances @ np.isin(LEVEL_POWERS, [RELATIVES, ANCESTRY]) < _SURE and not _closest_rows_agree(nuisances):
+    is_crowded = pool.variables > pool.rows and chances @ (LEVEL_POWERS <= OWN_EFFECTS) > 1 / 2
+    if not (
+        is_crowded or chances @ np.isin(LEVEL_POWERS, [RELATIVES, ANCESTRY]) > _SURE or _closest_rows_agree(nuisances)
+    ):
         return pool
-    # The table's kinship is only a sample of the causes', so rows count for less by the background's share.
-    strength = (softmax(odds) @ background.variances).sum() / len(nuisances.dictionary.values)
-    worth = (1 + strength) / (1 + 2 * strength)
+    worth = row_worth(softmax(odds) @ background.variances, len(nuisances.dictionary.values))
     return replace(pool, rows=pool.rows * worth, background=background._replace(tempering=background.tempering * worth))
 
 
@@ -63,7 +65,7 @@ def background_widening(nuisances: Nuisances, features: Ints, kinship: Floats) -
     factors = inflation(kinship, along(lambda run: lines[:, run]), (lines**2).sum(1), along(lambda run: left[:, run]))
     largest = np.ones(len(laws))
     np.maximum.at(largest, np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws]), factors)
-    return nuisances.spread(features, np.sqrt(largest), 1)
+    return nuisances.spread(features, np.sqrt(largest / row_worth(kinship, len(root))), 1)
 
 
 def _left(nuisances: Nuisances) -> Floats:

@@ -44,7 +44,7 @@ def sample_few_effects(nuisances: Nuisances, for_sets: bool = True) -> Posterior
     if not (for_sets or model.pool.background.is_present):
         return None
     draws, chains = _sample(model, len(nuisances.regression.terms), rng)
-    return Posterior(model, draws, chains.count, variable_of, features, _kinship(model, chains, draws))
+    return Posterior(model, draws, chains.count, variable_of, features, _kinship(model, chains))
 
 
 def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:
@@ -85,10 +85,10 @@ def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Dra
     return draws, chains
 
 
-def _kinship(model: FewEffects, chains: Chains, draws: Draws) -> Floats | None:
+def _kinship(model: FewEffects, chains: Chains) -> Floats | None:
     if not (background := model.pool.background).is_present:
         return None
-    return chains.level_chances(_unshadowed(model, draws.terms[-chains.count :])) @ background.variances
+    return chains.level_chances(_unshadowed(model, chains.clear_terms)) @ background.variances
 
 
 def _unshadowed(model: FewEffects, terms: Ints) -> Ints:

@@ -26,7 +26,8 @@ def redrawn_by_given(nuisances: Nuisances, models: Models) -> list[Digest]:
 
 def pvalues(estimates: Estimates, nuisances: Nuisances, redrawn: Digest, given: list[Digest]) -> Floats:
     """For all features. The built-in model has been `redrawn`, and so has any `given` one."""
-    fits, by_models = estimates.regressions.given, {"model": np.ones(len(nuisances.problem.features.names))}
+    fits = estimates.regressions.given
+    by_models: dict[str, Floats] = {"model": np.ones(len(nuisances.problem.features.names))}
     if not nuisances.problem.is_series:  # where no folds are far enough apart
         by_models["model"] = learnt_pvalues(nuisances, fits, redrawn)
     if given:
