@@ -56,6 +56,7 @@ class Table:
 
 
 _SELECTED = {"FDR": _figure("fdr"), "power": _figure("power")}
+_SETS = {"FDR of sets": _figure("set fdr"), "covered": _figure("covered")}
 _NULLS = {"nulls below .05": _figure("null 0.05"), "below .01": _figure("null 0.01", 4)}
 _ANNOUNCED = {"announced": _figure("announced", 2)}
 _COVERED = {
@@ -75,9 +76,16 @@ TABLES = [
         "Sets",
         ["planted/*", "resistance", "sets/*", "tails/*", "select/*", "tall/*"],
         "At `fdr=0.1`, and 0.2 for `resistance`. A set is false when no member matters. *Covered* is the share of\n"
-        "the true columns that lie in a set, and *adjusted* counts each true set as 1 / its size.",
-        {"FDR of sets": _figure("set fdr"), "covered": _figure("covered"), "adjusted": _figure("adjusted")},
+        "the true columns that lie in a set, and *adjusted* counts each true set as 1 / its size. *Overstated* is the\n"
+        "mean probability of the model's sets that are called 90% sure or more, less the share of them that is true.",
+        _SETS | {"adjusted": _figure("adjusted"), "overstated": _figure("overstated")},
         "set fdr",
+    ),
+    Table(
+        "Near copies, relatives and followers",
+        ["copies/*", "background/*", "followers/*"],
+        "With no option passed, at `fdr=0.1`. A number in a name is the rows. The `invalid` cells lack the safeguard.",
+        _SELECTED | _SETS,
     ),
     Table(
         "With your own model",
@@ -103,10 +111,11 @@ TABLES = [
     ),
     Table(
         "Dependent rows and missing cells",
-        ["rows/*", "gaps/*"],
+        ["rows/*", "gaps/*", "limits/*", "fitted/*"],
         "With no option passed, at `fdr=0.1`; 0.25 for `knockoffs`. The `invalid` cells ignore the dependence, or\n"
-        "only fill the gaps. *Announced* is the share of runs that say that the rows are dependent.",
-        _SELECTED | {"FDR of sets": _figure("set fdr")} | _NULLS | _ANNOUNCED,
+        "only fill the gaps. `limits` are detection limits, and `fitted` models that came fitted. *Announced* is the\n"
+        "share of runs that say that the rows are dependent.",
+        _SELECTED | _SETS | _NULLS | _ANNOUNCED,
     ),
     Table(
         "Censored times, counts, grades and treatments",
