@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 import paribus
 from paribus.datasets import Simulation
 from studies.cells import Cell, Measures, judge, member_positions, on_design
-from studies.safeguards import NEIGHBOURS, without
+from studies.safeguards import NEIGHBOURS, SPLINES, without
 
 FDR, SET_FDR = {"fdr": 0.1}, {"set fdr": 0.1}
 RATES = FDR | {"null 0.05": 0.05, "null 0.01": 0.01}
@@ -55,7 +55,11 @@ CELLS = [
     Cell("select/narrow", on_design("weak", selecting(), n=200, p=100), RATES),
     Cell(
         "select/invalid/linear-sampler",
-        partial(without, NEIGHBOURS, on_design("curved", selecting(model=small_trees(), sampler=Ridge()), n=600, p=20)),
+        partial(
+            without,
+            NEIGHBOURS | SPLINES,
+            on_design("curved", selecting(model=small_trees(), sampler=Ridge()), n=600, p=20),
+        ),
         FDR,
         invalid=True,
         repeats=30,

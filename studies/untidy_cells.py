@@ -11,7 +11,7 @@ import paribus
 from paribus.datasets import Simulation
 from studies import dependent_designs, gap_designs
 from studies.cells import Cell, Measures, judge
-from studies.safeguards import BACKGROUND, NEIGHBOURS, without
+from studies.safeguards import NEIGHBOURS, SPLINES, without
 from studies.selection_cells import FDR, SET_FDR
 
 Design = Callable[[np.random.Generator], Simulation]
@@ -124,7 +124,7 @@ CELLS = [
     ),
     Cell(
         "rows/invalid/batches",
-        partial(without, NEIGHBOURS | BACKGROUND, partial(_select, _plates_as_amounts, dependence="ignore")),
+        partial(without, NEIGHBOURS | SPLINES, partial(_select, _plates_as_amounts, dependence="ignore")),
         FDR,
         invalid=True,
         repeats=30,

@@ -80,9 +80,10 @@ def test_turns_and_short_series_lose_their_false_findings_and_keep_their_estimat
     result, trusted = (paribus.select(data.X, data.y, dependence=each, rng=0) for each in ("auto", "ignore"))
     assert result.settings["dependence"].endswith(found)
     assert set(result.selected) == set(data.support) < set(trusted.selected)
-    assert result.to_frame().sort_values("name").effect.tolist() == pytest.approx(
-        trusted.to_frame().sort_values("name").effect.tolist()
-    )
+    # A false finding can be a curve, which is given no slope.
+    moved = (result.to_frame().set_index("name").effect - trusted.to_frame().set_index("name").effect).abs()
+    assert moved.count() >= len(moved) - 1
+    assert moved.max() < 1e-6
 
 
 @pytest.mark.parametrize("name", ["chick", "bird"])

@@ -32,8 +32,8 @@ _SIBLING = 0.2  # a correlation; followers that have less hide little of their f
 _NEAR_COPY = 0.8  # a standardised slope; from there, either of the two could be the follower
 
 _BACKGROUND = (
-    "Rows that are alike in many columns have alike outcomes, as relatives do, or as many small effects would make "
-    "them. That background was allowed for, as in a mixed model, and a finding must stand out from it."
+    "Rows that are alike in many columns have alike outcomes, as relatives do. That background was allowed for, "
+    "as in a mixed model, and a finding must stand out from it."
 )
 
 

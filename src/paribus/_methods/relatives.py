@@ -1,6 +1,7 @@
 """Whether the rows share a background of relatives or ancestry, and how much wider it makes each test's errors.
 
-Small effects of the columns themselves look much the same, but are real. So only what they cannot explain counts.
+Small effects of the columns themselves look much the same, but are real. So the tests allow only for what they
+cannot explain.
 """
 
 from dataclasses import replace
@@ -48,13 +49,13 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background) ->
         for each in (pool, replace(pool, background=background))
     )
     chances = softmax(np.append(odds + np.log(_PRIOR_ODDS / len(odds)), without))[:-1]
+    if chances @ np.isin(LEVEL_POWERS, [RELATIVES, ANCESTRY]) > _SURE or _closest_rows_agree(nuisances):
+        worth = row_worth(softmax(odds) @ background.variances, len(nuisances.dictionary.values))
+        background = background._replace(tempering=background.tempering * worth, is_foreign=True)
+        return replace(pool, rows=pool.rows * worth, background=background)
+    # With more columns than rows, a few chance effects can stand in for many small ones.
     is_crowded = pool.variables > pool.rows and chances @ (LEVEL_POWERS <= OWN_EFFECTS) > 1 / 2
-    if not (
-        is_crowded or chances @ np.isin(LEVEL_POWERS, [RELATIVES, ANCESTRY]) > _SURE or _closest_rows_agree(nuisances)
-    ):
-        return pool
-    worth = row_worth(softmax(odds) @ background.variances, len(nuisances.dictionary.values))
-    return replace(pool, rows=pool.rows * worth, background=background._replace(tempering=background.tempering * worth))
+    return replace(pool, background=background) if is_crowded else pool
 
 
 def background_widening(nuisances: Nuisances, features: Ints, kinship: Floats) -> Floats:

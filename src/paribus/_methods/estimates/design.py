@@ -63,7 +63,7 @@ def _borne_by_clusters(nuisances: Nuisances, outcome: Family, terms: list[Term],
 def _splines(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> list[Term]:
     """Of every column that could carry a curve. Whichever of them does, the others are then tested beside all of it."""
     dictionary, weights = nuisances.dictionary, nuisances.problem.sampling.weights
-    base, found = dictionary.shared.terms(len(weights)), []
+    base, found = dictionary.shared.terms(len(weights)), list[Term]()
     for each in outcome.expansions(stacked(dictionary.evaluate(chosen), base), weights)[:_BENDING_SUBJECTS]:
         information = each.information.sum(0)
         information = np.maximum(information, LEAST_INFORMATION * information.mean()) * (information > 0)
@@ -71,8 +71,12 @@ def _splines(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> l
         weighted = weights * information / information.mean()
         working -= np.average(working, weights=weighted)
         least = 0 if outcome.has_identity_link else _INFORMATION_A_SLOPE / (information @ weights)
-        found += find_smooths(dictionary, chosen, working[None] / (working.std() + 1e-300), weighted, base, least)
-    return [term for smooth in found for term in smooth.terms]
+        target = working[None] / (working.std() + 1e-300)
+        for smooth in find_smooths(dictionary, chosen, target, weighted, base, least):
+            # Together, too, they need events for each slope, or they would separate the classes.
+            if least * len({*chosen, *found, *smooth.terms}) <= 1:
+                found += smooth.terms
+    return found
 
 
 def _steady(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> list[Term]:
