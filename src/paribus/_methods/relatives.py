@@ -53,8 +53,8 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background) ->
         worth = row_worth(softmax(odds) @ background.variances, len(nuisances.dictionary.values))
         background = background._replace(tempering=background.tempering * worth, is_foreign=True)
         return replace(pool, rows=pool.rows * worth, background=background)
-    # With more columns than rows, a few chance effects can stand in for many small ones.
-    is_crowded = pool.variables > pool.rows and chances @ (LEVEL_POWERS <= OWN_EFFECTS) > 1 / 2
+    # With more columns than rows, a few chance effects can stand in for many small ones. Any sign of those counts.
+    is_crowded = pool.variables > pool.rows and chances @ (LEVEL_POWERS <= OWN_EFFECTS) > _PRIOR_ODDS
     return replace(pool, background=background) if is_crowded else pool
 
 
