@@ -1,4 +1,4 @@
-"""Thirty measurements of cell nuclei, many of them near copies: no column matters alone, but two groups do.
+"""Thirty measurements of cell nuclei, many of them near copies: no column matters alone, but three groups do.
 
 python examples/breast_cancer.py [PICTURE.png]
 """

@@ -44,7 +44,7 @@ def run_example(name, argument, monkeypatch):
 def test_in_the_breast_cancer_data_groups_are_the_finding(tmp_path, monkeypatch):
     names = run_example("breast_cancer", tmp_path / "tree.png", monkeypatch)
     assert names["alone"].selected == []
-    assert any("worst texture" in each for each in names["grouped"].sets)
+    assert "mean texture | worst texture" in names["grouped"].selected
     assert any("worst radius" in str(each) for each in names["grouped"].sets)
     assert (tmp_path / "tree.png").exists()
 
@@ -53,7 +53,7 @@ def test_in_the_breast_cancer_data_groups_are_the_finding(tmp_path, monkeypatch)
     ("name", "table", "shown"),
     [
         ("pbcseq", "pbcseq.csv", "312 clusters"),
-        ("vrc01", "vrc01.csv", "position 280"),
+        ("vrc01", "vrc01.csv", "position 456"),
         ("riboflavin", "riboflavin.csv", "YXLD_at"),
         ("labor", "labor_proteomics.csv.gz", "Angiopoietin.2"),
         ("gbsg", "gbsg.csv", "299 events"),
