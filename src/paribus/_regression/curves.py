@@ -1,9 +1,10 @@
 """The one basis of curves of a column. A search chooses among them; where there is none, the first few serve."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, PPoly
 
 from paribus._types import Floats
 
@@ -40,9 +41,15 @@ def spline_bend(number: int, ordered: Floats) -> Callable[[Floats], Floats]:
     """1 at its own knot and 0 at the others of its size. Knots are quantiles of `ordered`."""
     gaps = 2 ** number.bit_length()
     knots = ordered[np.rint(knot_ranks(gaps) * (len(ordered) - 1)).astype(int)]
-    distinct = np.unique(knots)
-    spline = CubicSpline(distinct, distinct == knots[2 * number + 1 - gaps], bc_type="natural")
+    splines = _cardinal_splines(tuple(knots.tolist()))
+    spline = PPoly.construct_fast(splines.c[..., 2 * number + 1 - gaps].copy(), splines.x)
     return lambda values: spline(values.clip(knots[0], knots[-1]))
+
+
+@lru_cache  # to make one takes far longer than to evaluate it
+def _cardinal_splines(knots: tuple[float, ...]) -> CubicSpline:
+    distinct = np.unique(knots)
+    return CubicSpline(distinct, distinct[:, None] == knots, bc_type="natural")
 
 
 def fixed_curves(standard: Floats, count: int = CURVE_COUNT) -> Floats:
