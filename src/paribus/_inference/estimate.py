@@ -138,13 +138,22 @@ class Estimate:
         """Of the values."""
         return np.asarray(self.to_values @ self.variance[0] @ self.to_values.mT)
 
+    @property
+    def effect(self) -> Floats:
+        """(features, rows): on each row's index."""
+        return np.asarray(np.einsum("fd,fdn->fn", self.coordinates, self.paths))
+
+    @property
+    def fall(self) -> Floats:
+        """Of the deviance, from no effect to the estimate."""
+        return self._deviance(-self.effect)[0]
+
     @cached_property
     def standardised(self) -> Floats:
         """The coordinates over their errors, scaled so that their squares add up to the likelihood ratio statistic."""
         whitened = np.einsum("fde,fe->fd", _symmetric_root(self.variance[0]), self.coordinates)
-        fall = self._deviance(-np.einsum("fd,fdn->fn", self.coordinates, self.paths))[0]
         if self.fit.expansion.chance is not None:
-            whitened *= np.sqrt(fall / ((self.coordinates**2).sum(1) + 1e-300))[:, None]
+            whitened *= np.sqrt(self.fall / ((self.coordinates**2).sum(1) + 1e-300))[:, None]
         return np.asarray(whitened)
 
     @property

@@ -26,6 +26,9 @@ class Joint(NamedTuple):
         views = (zip(view, influences, strict=True) for view in self.views)
         return self._replace(views=tuple(tuple(each.contrasts(weights, own) for each, own in view) for view in views))
 
+    def by_subject(self) -> list["Joint"]:
+        return [Joint(tuple((each,) for each in views), np.eye(1)) for views in zip(*self.views, strict=True)]
+
     @property
     def values(self) -> Floats:
         """(features, subjects, values)"""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -126,8 +127,18 @@ class Fits:
         if not nuisances.dictionary.shared.columns.isdisjoint(columns.tolist()):  # it must not be adjusted for itself
             design = stacked(design[: len(self.terms)], nuisances.regression.adjustment(self.outcome, columns))
         is_usual = design is self._design and rows.all() and blocks is None
-        rivals, subjects = self._rivals(columns), []
-        for fit, check, filter in self._whole if is_usual else self._subjects(design, rows, blocks):
+        return self._aside(
+            self._whole if is_usual else self._subjects(design, rows, blocks), places, self._rivals(columns)
+        )
+
+    def refitted(self, terms: Floats, rows: Bools) -> Callable[[Ints, Floats], Apart]:
+        """On other terms, and on only these rows: from the places to set aside, and rivals to hold equal."""
+        design = stacked(terms, self._design[len(self.terms) :])
+        return partial(self._aside, self._subjects(design, rows, None))
+
+    def _aside(self, whole: list[_Subject], places: Ints, rivals: Floats) -> Apart:
+        subjects = []
+        for fit, check, filter in whole:
             check = check and check.setting_aside(places, rivals if filter is None else filter(rivals))
             subjects.append(_Subject(fit.setting_aside(places, rivals), check, filter))
         return Apart(subjects, places, self._correlation)

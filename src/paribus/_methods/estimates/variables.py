@@ -62,7 +62,7 @@ def variables_of(nuisances: Nuisances, features: Ints) -> list[Variable]:
             found.append(Variable(k, own, law, slots[:1], [0], unit, [("", "")], step, tuple(span)))
             continue
         ends = np.array([np.nanmin(problem.table.values[:, j]), np.nanmax(problem.table.values[:, j])])
-        labels, (first, second) = _named(problem.table, j, ends)
+        labels, (first, second) = named_values(problem.table, j, ends)
         is_text = j in problem.table.levels and any(
             isinstance(each, str) and is_yes_or_no(each) is None for each in labels
         )
@@ -88,7 +88,7 @@ def _labels(nuisances: Nuisances, feature: int, columns: Ints, law: Residual) ->
     dictionary, j = nuisances.sampler.dictionary, int(columns[0])
     slots = dictionary.slots_of([j], [Kind.LEVEL])  # the commonest first
     table, codes = nuisances.problem.table, dictionary.levels(slots)
-    labels, order = _named(table, j, codes)
+    labels, order = named_values(table, j, codes)
     is_lowest = j in table.orders or (isinstance(labels[order[0]], str) and is_baseline(labels[order[0]]))
     reference = order[0] if is_lowest and (table.values[:, j] == codes[order[0]]).mean() >= _RARE_REFERENCE else 0
     places = [k for k in order if k != reference]
@@ -96,7 +96,7 @@ def _labels(nuisances: Nuisances, feature: int, columns: Ints, law: Residual) ->
     return Variable(feature, columns, law, slots, places, dictionary.units(slots), contrasts, is_label=True)
 
 
-def _named(table: Table, j: int, values: Floats) -> tuple[list[Any], list[int]]:
+def named_values(table: Table, j: int, values: Floats) -> tuple[list[Any], list[int]]:
     """These values of a column as the user wrote them, and their positions from the lowest."""
     labels = plain_labels(values, table.levels.get(j))
     order = np.argsort(table.orders[j][values.astype(int)]).tolist() if j in table.orders else baseline_first(labels)
