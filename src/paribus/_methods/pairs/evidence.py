@@ -42,12 +42,19 @@ def tested(model: PairModel, pair: Candidate, grains: dict[int, float], loosest:
         return None
     stand_ins = StandIns(model, pair._replace(grain=grain), joints[grain][subject].views[0][0])
 
-    def beside(rivals: Floats) -> float:
+    def beside(rivals: Floats) -> Joint:
         again = model.estimator(model.apart(pair, places, rivals), places)(model.factors.tested(pair, grain))
-        return _pvalue(again.by_subject()[subject])
+        return again.by_subject()[subject]
+
+    def against(rivals: list[Rival]) -> float:
+        """A single product has shown its sign by now, so only that side counts."""
+        again = beside(np.vstack([stand_ins.held, stand_ins.terms(rivals)]))
+        if again.values.size > 1:
+            return _pvalue(again)
+        return _pvalue(again) / 2 if (again.values * joints[grain][subject].values).item() > 0 else 1.0
 
     if len(stand_ins.held):
-        pvalue = max(pvalue, beside(stand_ins.held) * len(joints[0]) / grains[grain])
+        pvalue = max(pvalue, _pvalue(beside(stand_ins.held)) * len(joints[0]) / grains[grain])
     if pvalue > loosest:
         return None
     sides = []
@@ -55,8 +62,7 @@ def tested(model: PairModel, pair: Candidate, grains: dict[int, float], loosest:
         doubt = 0.0
         if outside:
             rivals, left = stand_ins.strongest(outside)
-            is_hopeless = chdtrc(1, left) > LOOSEST
-            doubt = 1.0 if is_hopeless else beside(np.vstack([stand_ins.held, stand_ins.terms(rivals)]))
+            doubt = 1.0 if chdtrc(1, left) / 2 > LOOSEST else against(rivals)
             doubt = min(doubt * max(stand_ins.close_calls(outside), 1), 1.0)
         sides.append((one, other, doubt))
         if doubt <= _SETTLED:

@@ -67,7 +67,7 @@ class StandIns:
     def strongest(self, rivals: Sequence[Rival]) -> tuple[list[Rival], float]:
         """The best of these, with any that pay a pair's price beside it; and about the χ² that they leave."""
         places = self._first + np.array([self.rivals.index(each) for each in rivals])
-        chosen, gram = self._take(places, penalty(len(self._dictionary.owner)), _MOST_RIVALS, forced=1)
+        chosen, gram = self._take(places, penalty(len(self._dictionary.owner) ** 2 / 2), _MOST_RIVALS, forced=1)
         return [self.rivals[k - self._first] for k in chosen], self._unit * self._evidence(gram)
 
     def close_calls(self, rivals: Sequence[Rival]) -> int:
