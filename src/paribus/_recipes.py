@@ -15,6 +15,7 @@ from paribus._inference.intervals import Sizes
 from paribus._inference.means import degrees_of_freedom
 from paribus._methods.accounts.gather import gather_effects
 from paribus._methods.allowances import allowances, without_followers
+from paribus._methods.bounds import bound_shares
 from paribus._methods.cpi import permutation_importance, redrawn_effects
 from paribus._methods.digest import Digest
 from paribus._methods.effects import sobol_effects
@@ -26,6 +27,7 @@ from paribus._methods.knockoffs.choose import with_disjoint_groups
 from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
+from paribus._methods.pairs.gather import Found, find_pairs, with_the_treatment
 from paribus._methods.sage import ORDERS, sage
 from paribus._methods.sampled import sample_few_effects
 from paribus._methods.seen_rows import knows_most
@@ -115,6 +117,13 @@ def in_the_population(
     procedure = "select" if method == SELECT else "importance"
     shown = fit if models.given is None else replace(models.given, loss=fit.loss, draws=fit.draws)
     run = record(nuisances, procedure, method, _SELECT_ASSUMPTION, shown, evidence, notes, told, at_stake)
+    if method == SELECT:
+        if nuisances.outcome.comparison is None:
+            found = find_pairs(nuisances, estimates.regressions.given)
+        else:
+            found = Found(with_the_treatment(nuisances, pvalue, sets.plausibility if sets else 0 * pvalue), [])
+        bounds = bound_shares(nuisances, estimates.regressions, found.fitted).widened(allowed.widening)
+        run = replace(run, pairs=found.pairs, bounds=bounds)
     return public(importance_data(nuisances, run, fit, sizes.values, pvalue, sets))
 
 

@@ -21,7 +21,7 @@ def main() -> None:
 
 
 @main.command()
-@options.together(options.table, options.rates, options.work, options.output)
+@options.together(options.table, options.rates, options.margin, options.work, options.output)
 def select(**flags: Any) -> None:
     """Find the variables that matter, given all the others.
 
@@ -75,7 +75,7 @@ def knockoffs(method: str, sampler: str | None, draws: int | None, **flags: Any)
     metavar="NAME",
     help="Instead, say why this variable was or was not selected. Repeatable.",
 )
-@options.together(options.rates, options.output)
+@options.together(options.rates, options.margin, options.output)
 def show(saved: Path, **flags: Any) -> None:
     """Print or report a saved run, at any error rate.
 

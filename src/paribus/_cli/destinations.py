@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from paribus._errors import InputError
+from paribus._errors import InputError, check_fraction
+from paribus._inference.rule import DEFAULT_MARGIN
 from paribus._output.text import printable
 from paribus._output.writing import check_writable
 from paribus._progress import reporting
@@ -22,6 +23,7 @@ class Destinations:
     format: str
     report: Path | None
     save: Path | None
+    margin: float
 
     @classmethod
     def checked(cls, flags: Mapping[str, Any], inputs: Sequence[Path | None]) -> "Destinations":
@@ -33,7 +35,9 @@ class Destinations:
                 check_writable(path)
         if report is not None and save is not None and _is_same_file(report, save):
             raise InputError(f"--report and --save cannot both write {str(save)!r}.")
-        return cls(flags["format"], report, save)
+        margin = DEFAULT_MARGIN if flags.get("margin") is None else flags["margin"]
+        check_fraction("--margin", margin)
+        return cls(flags["format"], report, save, margin)
 
     def deliver(self, selection: "Selection", explanations: Sequence[str] = ()) -> None:
         """Any `explanations` are printed in place of the result and its notes."""
@@ -43,7 +47,7 @@ class Destinations:
                 if self.save is not None:
                     selection.save(self.save)
                 if self.report is not None:
-                    selection.to_html(self.report)
+                    selection.to_html(self.report, margin=self.margin)
         finally:
             self._print(selection, explanations)
 
@@ -54,9 +58,10 @@ class Destinations:
             if explanations:
                 click.echo(terminal.paragraphs(list(explanations)))
             elif self.format == "table":
-                click.echo(terminal.full(selection))
+                click.echo(terminal.full(selection, self.margin))
             else:  # as bytes, since data must be UTF-8 whatever the locale
-                click.echo((exports.as_json if self.format == "json" else exports.as_csv)(selection).encode(), nl=False)
+                export = exports.as_json if self.format == "json" else exports.as_csv
+                click.echo(export(selection, self.margin).encode(), nl=False)
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:

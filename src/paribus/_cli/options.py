@@ -9,7 +9,7 @@ import click
 
 from paribus._data.limits import DEPENDENCE
 from paribus._families import tasks
-from paribus._inference.rule import CORRECTIONS, DEFAULT_CONFIDENCE, DEFAULT_FDR
+from paribus._inference.rule import CORRECTIONS, DEFAULT_CONFIDENCE, DEFAULT_FDR, DEFAULT_MARGIN
 
 Decorator = Callable[[Any], Any]
 
@@ -98,6 +98,13 @@ rates = together(
     ),
     click.option("--fwer", type=float, metavar="A", help="Instead, bound the chance of any false discovery."),
     _fdp,
+)
+
+margin = click.option(
+    "--margin",
+    type=float,
+    metavar="SHARE",
+    help=f"Rule out the variables shown to explain less than this share.  [default: {DEFAULT_MARGIN}]",
 )
 
 work = together(

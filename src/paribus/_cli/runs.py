@@ -51,7 +51,7 @@ def show_saved(path: Path, flags: Flags) -> None:
         selection = _at_rate(paribus.load(path), rates)
     if flags["explain"] and flags["format"] != "table":
         raise InputError("--explain prints sentences, so it does not go with --format.")
-    destinations.deliver(selection, [selection.explain(name) for name in flags["explain"]])
+    destinations.deliver(selection, [selection.explain(name, margin=destinations.margin) for name in flags["explain"]])
 
 
 def run_demo(flags: Flags) -> None:

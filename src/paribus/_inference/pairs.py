@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paribus._inference.bounds import one_sided_level
 from paribus._inference.rule import Rule
 from paribus._types import Name
 
@@ -47,8 +48,8 @@ class Pair(NamedTuple):
 class Pairs(NamedTuple):
     found: tuple[Pair, ...]
     """Any other has a p-value of 1."""
-    count: int
-    """Of all possible pairs."""
+    possible: int
+    """The number of all pairs."""
     by_subgroup: tuple[Contrast, ...] = ()
     """With a treatment, which is then one side of every pair: its effect at some values of the leading variables."""
 
@@ -58,12 +59,12 @@ def reported(pairs: Pairs, rule: Rule) -> list[tuple[Pair, Sides]]:
 
     The first half goes by weighted Benjamini–Hochberg, or by weighted Bonferroni for a rule that bounds a chance.
     """
-    level = (rule.level if rule.confidence is None else 1 - rule.confidence) / 2
+    level = one_sided_level(rule) / 2
     told = [(each, sides) for each in pairs.found if (sides := _narrowest(each.sides, level)) is not None]
     told.sort(key=lambda each: each[0].pvalue / each[0].weight)
     limits = np.arange(1, len(told) + 1) if rule.rate == "fdr" else np.ones(len(told))
     # This bounds Benjamini and Yekutieli's sum, which for a wide table would have billions of terms.
-    limits = limits * level / (1 + np.log(max(pairs.count, 1)) * (rule.correction == "by"))
+    limits = limits * level / (1 + np.log(max(pairs.possible, 1)) * (rule.correction == "by"))
     passing = np.flatnonzero(np.array([each.pvalue / each.weight for each, _ in told]) <= limits)
     return told[: passing.max(initial=-1) + 1]
 

@@ -7,6 +7,8 @@ from paribus._errors import InputError, check_choice, check_fraction
 CORRECTIONS = ("bh", "by")
 DEFAULT_FDR = 0.1
 DEFAULT_CONFIDENCE = 0.9
+DEFAULT_MARGIN = 0.01
+"""Of the variation, below which a variable is ruled out: Cohen's small correlation of 0.1, squared."""
 
 
 @dataclass(frozen=True)

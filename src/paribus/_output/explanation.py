@@ -3,20 +3,21 @@
 import numpy as np
 
 from paribus._data.strays import CHECK_CELLS
-from paribus._errors import InputError, listing, unknown_column
+from paribus._errors import InputError, check_fraction, listing, unknown_column
 from paribus._inference.accounts import Account, Slope
+from paribus._inference.rule import DEFAULT_MARGIN
 from paribus._numbers import percent, probability
-from paribus._output import findings, sentences, sets
+from paribus._output import findings, pairs, sentences, sets, verdicts
 from paribus._output.text import printable
 from paribus._results import advice
 from paribus._results.base import Result
 from paribus._results.effects import EffectTable, is_clear
 from paribus._results.importance import ImportanceData
 from paribus._results.selection import SelectionData
+from paribus._results.verdicts import ALL_BUT_FIXED
 from paribus._types import Name
 
 _UNRELATED = 0.05  # of a variable's variance; a sampler predicts about as much of any column by chance
-_ALL_BUT_FIXED = 0.99  # it would need a hundred times the rows, and its interval says nothing
 _ROUGH = "In a wide table a p-value this large comes from a quicker fit, on which no error rate selects."
 
 
@@ -35,7 +36,8 @@ def position_of(result: Result, name: Name) -> int:
     )
 
 
-def explain(selection: SelectionData, name: Name) -> str:
+def explain(selection: SelectionData, name: Name, margin: float = DEFAULT_MARGIN) -> str:
+    check_fraction("margin", margin)
     k, run = position_of(selection, name), selection._run
     is_member = str(run.names[k]).casefold() != str(name).casefold() and len(run.measurements(k)) > 1
     parts = [f"{printable(name)} was tested in a group." * is_member, sentences.of_forms(selection, k)]
@@ -48,7 +50,8 @@ def explain(selection: SelectionData, name: Name) -> str:
         parts.append(f"It has no slope, because {blank}.")
     if account is not None:
         parts += [_on_its_own(selection, account), _stand_ins(account)]
-    parts += [*_sets(selection, k), *_ruled_out(selection, k, account), sentences.lacks(selection)]
+    parts += [*_sets(selection, k), *pairs.of_variable(selection, run.names[k])]
+    parts += [*_ruled_out(selection, k, account, margin), sentences.lacks(selection)]
     if table is not None and account is None:
         parts.append("The given model does not use it, which says little about the data; try the built-in model.")
     return " ".join(filter(None, parts))
@@ -137,15 +140,20 @@ def _closest_set(selection: SelectionData, k: int) -> list[str]:
     return [f"It is in the closest one, {printable(names)}, which shows from fdr={level:g}."]
 
 
-def _ruled_out(selection: SelectionData, k: int, account: Account | None) -> list[str]:
+def _ruled_out(selection: SelectionData, k: int, account: Account | None, margin: float) -> list[str]:
     evidence, table, parts, share = selection._evidence, selection._effects, [], 0.0
     if isinstance(evidence, ImportanceData) and evidence.is_sobol and evidence._has_shares:
         least, share = evidence._as_share([end[k] for end in evidence.confidence_interval()]).tolist()
         between = f"{percent(max(least, 0))} to" if selection.mask[k] else "at most"
         parts.append(f"Beyond the other columns, it explains {between} {percent(share)} of the variation.")
+    if verdicts.has_bounds(selection) and not selection.mask[k]:  # no more is claimed than the bound covers
+        parts, share = (
+            [verdicts.of_variable(selection, k, margin)],
+            max(np.nan_to_num(selection._upper_bounds[k], nan=1), share),
+        )
     if selection.mask[k] or table is None or account is None:
         return parts
-    if account.explained > _ALL_BUT_FIXED:
+    if account.explained > ALL_BUT_FIXED:
         return [*parts, "So little of it is left that the data cannot tell whether it matters given all the others."]
     if size := sentences.size(table, k):
         parts.insert(0, f"With the others held equal, the data rule out effects outside this interval: {size}.")
@@ -159,6 +167,8 @@ def _conclusion(selection: SelectionData, table: EffectTable, account: Account, 
         is_small = 0 < share < table.effects.small_share and not is_replaced and not account.blank
     else:
         is_small = _reach(widest) < table.effects.small and share < table.effects.small_share
+    if any(run.names[account.variable] in (*each.one, *each.other) for each in selection._pairs):
+        return "So its own test misses what the test of the pair finds."
     if account.partner:
         return f"It may act together with {findings.partners(account)}, so the data cannot tell."
     if any(note.startswith(CHECK_CELLS) for note in run.notes):
@@ -177,7 +187,8 @@ def _conclusion(selection: SelectionData, table: EffectTable, account: Account, 
         ]
     elif is_small:
         within = f" (within {advice.small_effect(table)} either way)" * bool(widest)
-        return f"So it has no effect of its own, or a small one{within}."
+        forms = " in those forms" * verdicts.has_bounds(selection)
+        return f"So{forms} it has no effect of its own, or a small one{within}."
     else:
         parts = ["So the data cannot tell whether it matters given all the others."]
         parts += [] if widest is None else [advice.rows_for_small_effect(run, table, widest, z)]

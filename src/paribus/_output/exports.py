@@ -6,9 +6,11 @@ import json
 import math
 from typing import Any
 
-from paribus._output import findings
+from paribus._inference.rule import DEFAULT_MARGIN
+from paribus._output import findings, verdicts
 from paribus._output.saved import rule_fields
 from paribus._output.text import printable
+from paribus._results.pairs import PairEffect, ReportedPair
 from paribus._results.selection import SelectionData
 from paribus._types import Name
 
@@ -17,7 +19,7 @@ FORMAT_VERSION = 1
 _LAST = ("qvalue", "direction", "effect", "effect_low", "effect_high")  # a program may count the columns before them
 
 
-def as_json(selection: SelectionData) -> str:
+def as_json(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
     effects = [] if (table := selection._effects) is None else table.reported(selection._run.names)
     document = {
         "format_version": FORMAT_VERSION,
@@ -30,6 +32,11 @@ def as_json(selection: SelectionData) -> str:
             {key: _finite(value) for key, value in each._asdict().items()} for each in selection._run.contrasts
         ],
         "effects": [{key: _finite(value) for key, value in each._asdict().items()} for each in effects],
+        "interactions": [
+            {"one": each.one, "other": each.other, "pvalue": _finite(each.pvalue), "effects": _of_pair(selection, each)}
+            for each in selection._pairs
+        ],
+        "ruled_out": {"margin": margin, "names": selection.ruled_out(margin), "covers": verdicts.FORMS},
         "score": _finite(selection.score),
         "diagnostics": {name: _finite(pvalue) for name, pvalue in findings.checks(selection).items()},
         "seed": selection.seed,
@@ -37,21 +44,22 @@ def as_json(selection: SelectionData) -> str:
         "versions": dict(selection._run.versions),
         "notes": selection.notes,
         "variables": [
-            row | {"members": members} for row, members in zip(_rows(selection), selection._run.members, strict=True)
+            row | {"members": members}
+            for row, members in zip(_rows(selection, margin), selection._run.members, strict=True)
         ],
     }
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
-def as_csv(selection: SelectionData) -> str:
-    rows, text = _rows(selection), io.StringIO()
+def as_csv(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
+    rows, text = _rows(selection, margin), io.StringIO()
     writer = csv.DictWriter(text, rows[0], lineterminator="\n")
     writer.writeheader()
     writer.writerows(row | {"name": _inert(row["name"])} for row in rows)
     return text.getvalue()
 
 
-def _rows(selection: SelectionData) -> list[dict[str, Any]]:
+def _rows(selection: SelectionData, margin: float) -> list[dict[str, Any]]:
     arrays = selection._columns() | {"tested": selection._run.tested}
     columns: dict[str, Any] = {"name": selection.names} | {
         key: map(_finite, values.tolist()) for key, values in arrays.items()
@@ -61,7 +69,15 @@ def _rows(selection: SelectionData) -> list[dict[str, Any]]:
         columns["set"] = [number.get(name) for name in selection.names]
     columns |= {key: columns.pop(key) for key in _LAST}
     columns |= {key: map(_finite, each.tolist()) for key, each in selection._context().items() if key not in columns}
+    if verdicts.has_bounds(selection):
+        found = selection._verdicts(margin)
+        columns |= {"verdict": found.verdict, "would_help": found.would_help}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _of_pair(selection: SelectionData, pair: ReportedPair) -> list[dict[str, Any]]:
+    own = (each._asdict() for each in selection._pair_effects() if each[:2] == pair.sides)
+    return [{key: _finite(each[key]) for key in PairEffect._fields[3:]} for each in own]
 
 
 def _finite(value: Any) -> Any:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from paribus._numbers import number, percent
-from paribus._output import findings
+from paribus._output import findings, pairs, verdicts
 from paribus._output.text import counted
 from paribus._results.selection import SelectionData
 from paribus._types import Setting
@@ -135,6 +135,8 @@ def methods_paragraph(selection: SelectionData) -> str:
         *_fitting(selection, settings),
         *[_SETS] * (findings.has_sets(selection) and selection._rule.rate == "fdr"),
         *_effects(selection),
+        *[pairs.METHOD] * bool(pairs.headline(selection) and not settings.get("treatment")),
+        *[verdicts.METHOD] * verdicts.has_bounds(selection),
         selection.guarantee,
         f"The rule selected {_found(selection)}.",
         f"The analysis used paribus {own} ({libraries}) with the random seed {selection.seed}.",

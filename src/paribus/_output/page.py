@@ -8,8 +8,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from paribus._errors import check_fraction
+from paribus._inference.rule import DEFAULT_MARGIN
 from paribus._numbers import number
-from paribus._output import findings, sentences, sets, tables
+from paribus._output import findings, pairs, sentences, sets, tables, verdicts
 from paribus._output.methods import methods_paragraph
 from paribus._output.references import references_of
 from paribus._output.terminal import BRIEF_ROWS
@@ -19,6 +21,7 @@ from paribus._results.selection import SelectionData
 
 _MOST_ROWS = 5000
 """A browser takes many seconds to lay out more."""
+_MOST_CONTRASTS = 30  # of one label
 _MOST_SENTENCES = 12  # and shapes; a longer list is read in the table
 
 
@@ -26,7 +29,8 @@ def notebook(result: Result) -> str:
     return _templates().get_template("notebook.html").render(_context(result, BRIEF_ROWS))
 
 
-def report(selection: SelectionData) -> str:
+def report(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
+    check_fraction("margin", margin)
     selected = findings.ranking(selection)[: selection.mask.sum()].tolist()
     told = [] if selection._run.effects is None else selected[:_MOST_SENTENCES]
     shapes = (figure for k in selected for figure in _figures(selection, ["effect"], name=selection._run.names[k]))
@@ -36,7 +40,13 @@ def report(selection: SelectionData) -> str:
         _templates()
         .get_template("report.html")
         .render(
-            _context(selection, max(_MOST_ROWS, selection.mask.sum())),
+            _context(selection, max(_MOST_ROWS, selection.mask.sum()), margin),
+            contrasts=pairs.label_rows(selection, selected, _MOST_CONTRASTS),
+            pair_figures=[
+                figure
+                for each in selection._pairs[:_MOST_SENTENCES]
+                for figure in _figures(selection, ["pair"], found=each)
+            ],
             selected="" if told else findings.selected_names(selection, 30),
             sentences=[sentences.finding(selection, k) for k in told],
             untold=len(selected) - len(told) if told else 0,
@@ -69,9 +79,12 @@ def _url(svg: bytes | None) -> str:
     return "" if svg is None else "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
-def _context(result: Result, most: int) -> dict[str, Any]:
+def _context(result: Result, most: int, margin: float = DEFAULT_MARGIN) -> dict[str, Any]:
     run, order, chosen = result._run, findings.ranking(result), findings.chosen(result)
     headings, cells = tables.table(result, order[:most])
+    if isinstance(result, SelectionData) and verdicts.has_bounds(result):
+        headings += verdicts.HEADINGS
+        cells = [row + more for row, more in zip(cells, verdicts.cells(result, order[:most], margin), strict=True)]
     rows = [
         {
             "name": run.names[k],
@@ -96,6 +109,11 @@ def _context(result: Result, most: int) -> dict[str, Any]:
             }
             for each in sets.leading(result)
         ],
+        "pair_headline": pairs.headline(result),
+        "pairs": [
+            {"title": pairs.title(each), "rows": pairs.rows(result, each)} for each in pairs.leading(result)[:most]
+        ],
+        "verdicts": verdicts.summary(result, margin, min(most, _MOST_CONTRASTS)),
         "set_headings": sets.HEADINGS,
         "set_legend": sets.LEGEND,
         "headings": headings,

@@ -6,7 +6,7 @@ Matplotlib and Jinja load only when they are needed.
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from paribus._inference.rule import Rule
+from paribus._inference.rule import DEFAULT_MARGIN, Rule
 from paribus._output import explanation, saved
 from paribus._output.findings import evidence_of
 from paribus._output.terminal import brief
@@ -32,13 +32,14 @@ class Shown(Result):
         kind
             "ranking": the sets and the variables with their intervals, or knockoff statistics with the threshold.
             "share": the same as shares of the outcome's variation. "effects": a forest plot of the effects. "effect":
-            the outcome against one variable, with the others held equal.
+            the outcome against one variable, with the others held equal. "pair": the effect of one variable at some
+            values of another with which it acts together.
             "tree": the groups of `features="auto"`. "null": the histogram of p-values, or of the unselected knockoff
             statistics. "differences": one variable's prediction differences, which should be symmetric. "losses": the
             original against the perturbed loss.
         name
-            For "effect", the variable; by default the strongest. For "differences" too, where the default is the
-            weakest for which predictions were kept.
+            For "effect" and "pair", the variable; by default the strongest. For "differences" too, where the default
+            is the weakest for which predictions were kept.
         row
             For "losses", the position of one row. By default the average over rows.
         """
@@ -46,14 +47,15 @@ class Shown(Result):
 
         return plots.plot(self, kind, ax, name, row)
 
-    def to_html(self, path: PathLike | None = None) -> str:
+    def to_html(self, path: PathLike | None = None, *, margin: float = DEFAULT_MARGIN) -> str:
         """The report as one self-contained page, which is also written to `path` if one is given.
 
         An `Importance` or `Knockoffs` is reported at `fdr=0.1`; for another rate, call `select` first.
+        `margin` is as in `Selection.ruled_out`.
         """
         from paribus._output import page
 
-        html = page.report(self if isinstance(self, SelectionData) else evidence_of(self)._apply(Rule.of()))
+        html = page.report(self if isinstance(self, SelectionData) else evidence_of(self)._apply(Rule.of()), margin)
         if path is not None:
             write_whole(path, html)
         return html
@@ -136,13 +138,13 @@ class Selection(SelectionData, Shown):
         """The same evidence at another error rate, without recomputing. See `Importance.select`."""
         return public(self._evidence._apply(Rule.of(fdr, fwer, fdp, confidence, correction)))
 
-    def explain(self, name: Name) -> str:
+    def explain(self, name: Name, *, margin: float = DEFAULT_MARGIN) -> str:
         """Why a variable was or was not selected, in a few sentences.
 
-        They say whether it is associated on its own, which columns stand in for it, which set holds it, and how large
-        an effect the data rule out.
+        They say whether it is associated on its own, which columns stand in for it, which set or pair holds it, and
+        whether it is ruled out at this `margin`.
         """
-        return explanation.explain(self, name)
+        return explanation.explain(self, name, margin)
 
 
 def load(path: PathLike) -> Selection | Importance | Knockoffs:

@@ -16,6 +16,7 @@ from paribus._inference.rule import Rule
 from paribus._output.findings import evidence_of
 from paribus._output.saved_effects import effect_fields, read_effects
 from paribus._output.saved_fields import Fields, require
+from paribus._output.saved_pairs import bound_fields, pair_fields, read_bounds, read_pairs
 from paribus._output.writing import PathLike, write_whole
 from paribus._results.base import ArmContrast, Result, Run, Traces
 from paribus._results.importance import ImportanceData
@@ -27,8 +28,8 @@ from paribus._types import Name
 FORMAT = "paribus result"
 FORMAT_VERSION = 3
 """Format 2 added the sets, `root_offset`, `noise`, `doubts`, `missingness`, `treatment`, `effects` and three tasks.
-Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue`, `small_share` and `adjusted`. All are
-read, and only the last is written."""
+Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue`, `small_share`, `adjusted`, `pairs`
+and `bounds`. All are read, and only the last is written."""
 
 _COUNTS = ("missing_cells", "incomplete_rows", "rows_left_out", "matched_sets")
 _NONE = type(None)
@@ -131,6 +132,8 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "treatment": [each._asdict() for each in run.contrasts],
         "effects": run.effects and effect_fields(run.effects),
         "adjusted": run.adjusted,
+        "pairs": run.pairs and pair_fields(run.pairs),
+        "bounds": run.bounds and bound_fields(run.bounds),
     }
 
 
@@ -219,6 +222,8 @@ def _read_run(fields: Fields, version: int) -> Run:
     require("members", len(members) == len(names) and all(members))
     require("members", all(type(name) in (str, int) for group in members for name in group))
     settings.one("procedure", str)
+    if fields.has("pairs") or fields.has("bounds"):
+        require("effects", fields.has("effects") and settings.one("procedure", str) == "select")
     require("task", settings.one("task", str) in FAMILIES)
     if settings.has("treatment"):
         settings.one("treatment_scale", str)
@@ -245,6 +250,8 @@ def _read_run(fields: Fields, version: int) -> Run:
         else (),
         read_effects(fields.part("effects"), len(names), version) if fields.has("effects") else None,
         fields.many("adjusted", str, int) if fields.has("adjusted") else (),
+        read_pairs(fields.part("pairs"), names) if fields.has("pairs") else None,
+        read_bounds(fields.part("bounds"), len(names)) if fields.has("bounds") else None,
     )
 
 

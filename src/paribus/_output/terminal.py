@@ -2,7 +2,8 @@
 
 import textwrap
 
-from paribus._output import findings, sentences, sets, tables
+from paribus._inference.rule import DEFAULT_MARGIN
+from paribus._output import findings, pairs, sentences, sets, tables, verdicts
 from paribus._output.text import counted, printable, shortened, width
 from paribus._results.base import Result
 from paribus._results.selection import ReportedSet, SelectionData
@@ -10,6 +11,7 @@ from paribus._results.selection import ReportedSet, SelectionData
 BRIEF_ROWS = 10
 _BRIEF_NOTES, _UNSELECTED_ROWS = 6, 20
 _LONGEST_NAME, _LONGEST_SET = 44, 40
+_BRIEF_PAIRS, _BRIEF_CONTRASTS, _MOST_CONTRASTS = 3, 12, 30
 _LINE = 100
 _APPROXIMATE = "The error rate is approximate; --report and --format json say what it assumes."
 
@@ -22,10 +24,12 @@ def brief(result: Result) -> str:
     rows = min(int(findings.chosen(result).sum()), BRIEF_ROWS) if modelled else BRIEF_ROWS
     blocks = _table(result, rows, 32, ".to_frame()") if rows else "", _set_table(result, modelled, BRIEF_ROWS)
     legend = _legend(result, findings.ranking(result)[:rows].tolist())
-    return "\n".join(filter(None, [_opening(result), *blocks, *legend, *map(_wrapped, [_facts(result), *notes])]))
+    more = [_contrasts(result, _BRIEF_CONTRASTS), *_pair_tables(result, _BRIEF_PAIRS)]
+    closing = map(_wrapped, [*verdicts.summary(result, DEFAULT_MARGIN, 0), _facts(result), *notes])
+    return "\n".join(filter(None, [_opening(result), *blocks, *legend, *more, *closing]))
 
 
-def full(selection: SelectionData) -> str:
+def full(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
     """Every set, every selected variable, and the strongest of the rest. The notes go elsewhere.
 
     Of the guarantee, only what takes it back is printed: the rest is much the same for every table.
@@ -48,7 +52,9 @@ def full(selection: SelectionData) -> str:
         filter(None, [found, *(_wrapped(each, "    ") for each in sentences.of_sets(selection, BRIEF_ROWS))])
     )
     set_blocks = _set_table(selection, sets.leading(selection)), _set_legend(selection)
-    return "\n\n".join(filter(None, [_opening(selection), warning, found, *set_blocks, table, legend, closing]))
+    sorted_out = "\n".join(_wrapped(each, "    ") for each in verdicts.summary(selection, margin, BRIEF_ROWS))
+    more = _contrasts(selection, _MOST_CONTRASTS), *_pair_tables(selection, len(selection._pairs)), sorted_out
+    return "\n\n".join(filter(None, [_opening(selection), warning, found, *set_blocks, table, legend, *more, closing]))
 
 
 def paragraphs(texts: list[str]) -> str:
@@ -78,6 +84,22 @@ def _legend(result: Result, shown: list[int]) -> list[str]:
     """What the table cannot say of the variables that it shows."""
     blanks = sentences.of_blanks(result, shown) if isinstance(result, SelectionData) else []
     return [_wrapped(each, "    ") for each in (*(sentences.of_forms(result, k) for k in shown), *blanks) if each]
+
+
+def _contrasts(result: Result, most: int) -> str:
+    """Of the selected variables that have several, and so none in the table."""
+    selected = findings.ranking(result)[: findings.chosen(result).sum()].tolist()
+    lines = pairs.label_rows(result, selected, most)
+    has_more = len(pairs.label_rows(result, selected, most + 1)) > most + 1
+    return "\n".join(_aligned(lines[: most + 1]) + ["... and more; see .effects_frame()"] * has_more) if lines else ""
+
+
+def _pair_tables(result: Result, most: int) -> list[str]:
+    found, tables = pairs.leading(result), [_wrapped(pairs.headline(result))]
+    for each in found[:most]:
+        lines = _aligned(rows) if (rows := pairs.rows(result, each)) else []
+        tables.append("\n".join([_wrapped(pairs.title(each)), *(f"    {line}" for line in lines)]))
+    return tables + [f"... and {len(found) - most:,} more; see .interactions"] * (len(found) > most)
 
 
 def _set_table(result: Result, found: list[ReportedSet], most: int | None = None) -> str:

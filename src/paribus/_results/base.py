@@ -10,6 +10,8 @@ import numpy as np
 
 from paribus._data.frames import Frame, make_frame
 from paribus._inference.accounts import Effects
+from paribus._inference.bounds import Bounds
+from paribus._inference.pairs import Pairs
 from paribus._results.effects import EffectTable
 from paribus._types import Bools, Floats, Ints, Name, Setting
 
@@ -88,6 +90,9 @@ class Run(Frozen):
     effects: Effects | None = None
     adjusted: tuple[Name, ...] = ()
     """The columns that were held equal, but are in no variable."""
+    pairs: Pairs | None = None
+    bounds: Bounds | None = None
+    """Both only from `select`."""
 
     @cached_property
     def forms(self) -> dict[int, tuple[Name, ...]]:

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from paribus._data.frames import Frame, make_frame
-from paribus._inference.rule import Rule
+from paribus._errors import check_fraction
+from paribus._inference.rule import DEFAULT_MARGIN, Rule
 from paribus._results.base import Result
 from paribus._results.effects import EffectTable, ReportedEffect, effect_columns
+from paribus._results.pairs import PairEffect, ReportedPair, Side, pairs_of
+from paribus._results.verdicts import RULED_OUT, Verdicts, upper_bounds, verdicts_of
 from paribus._types import Bools, Floats, Name
 
 
@@ -101,6 +104,79 @@ class SelectionData(Result):
         rows = [] if self._effects is None else self._effects.reported(self._run.names)
         return make_frame({key: [row[k] for row in rows] for k, key in enumerate(ReportedEffect._fields)})
 
+    @property
+    def interactions(self) -> list[tuple[Side, Side]]:
+        """The pairs that act together on the scale of the effects, the best first, at this selection's error rate.
+
+        Each side is a name, or a tuple of names that cannot be told apart, of which at least one is in the pair. With
+        a treatment, it is one side of every pair. Only `select` looks for pairs, so other results have none.
+        """
+        return [each.sides for each in self._pairs]
+
+    def interactions_frame(self) -> Frame:
+        """A pandas frame with one row for each effect in each of `interactions`, both ways round.
+
+        `effect` is that of `name`, at `level` against `reference`, where `given` is `at` a low, middle or high value,
+        or at a level. It has 95% limits.
+        """
+        rows = self._pair_effects()
+        return make_frame({key: [row[k] for row in rows] for k, key in enumerate(PairEffect._fields)})
+
+    def ruled_out(self, margin: float = DEFAULT_MARGIN) -> list[Name]:
+        """The names shown to explain less than `margin` beyond the other columns, at this selection's error rate.
+
+        `margin` is a share of the outcome's variation, or for other outcomes than a number, of its deviance. The claim
+        covers a variable's line, smooth curves and levels, and not an effect that it has only together with others.
+        No member of `sets` or `interactions` is ruled out. Only `select` gives bounds, so other results rule out none.
+        """
+        return [self._run.names[k] for k in np.flatnonzero(self._verdicts(margin).verdict == RULED_OUT)]
+
+    def verdicts(self, margin: float = DEFAULT_MARGIN) -> Frame:
+        """A pandas frame with each variable's `verdict` at this `margin`: "matters", "ruled out" or "undecided".
+
+        `upper_bound` is the most of the variation that it could explain, as in `ruled_out`. For an undecided variable
+        that was tested, `would_help` is "more rows" or "fewer near copies".
+        """
+        return make_frame({"name": self.names, **self._verdicts(margin)._asdict()})
+
+    @cached_property
+    def _pairs(self) -> list[ReportedPair]:
+        sets = self._reported() if self._run.settings.get("treatment") else []
+        return pairs_of(self._run, self._rule, [(each.members, each.pvalue) for each in sets])
+
+    def _pair_effects(self) -> list[PairEffect]:
+        if (table := self._effects) is None:
+            return []
+        return [
+            PairEffect._make(
+                [
+                    *pair.sides,
+                    pair.pvalue,
+                    *each[:5],
+                    table.effects.scale,
+                    each.subject,
+                    *table.on_scale(np.array(each[6:])).tolist(),
+                ]
+            )
+            for pair in self._pairs
+            for each in pair.contrasts
+        ]
+
+    @cached_property
+    def _upper_bounds(self) -> Floats:
+        if self._run.bounds is None:
+            return np.full(len(self.mask), np.nan)
+        source: Any = self._evidence
+        return upper_bounds(self._run, self._rule, source.share, source._as_share(source.confidence_interval()[1]))
+
+    def _verdicts(self, margin: float) -> Verdicts:
+        check_fraction("margin", margin)
+        sets = self.sets
+        if self._rule.rate != "fdr" and self._run.bounds is not None:  # it reports no sets, but they are still there
+            sets += self._evidence._apply(Rule.of()).sets
+        sides = [side for each in self._pairs for side in (each.one, each.other)]
+        return verdicts_of(self._run, self._rule, self.mask, self._upper_bounds, margin, sets, sides)
+
     @cached_property
     def _effects(self) -> EffectTable | None:
         effects = self._run.effects
@@ -125,7 +201,8 @@ class SelectionData(Result):
         for number, each in enumerate(self._reported(), 1):
             members = [positions[name] for name in each.members]
             numbers[members], chances[members] = number, each.within
-        return context | {"set": numbers, "probability_in_set": chances}
+        bounds = {} if self._run.bounds is None else {"upper_bound": self._upper_bounds}
+        return context | {"set": numbers, "probability_in_set": chances} | bounds
 
     @cached_property
     def _qvalues(self) -> Floats:

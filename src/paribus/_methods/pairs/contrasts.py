@@ -49,6 +49,9 @@ def _one_way(
     joint = model.estimator(taken_apart, places)(range(len(places))).by_subject()[subject]
     points, values = points_of(nuisances, k, rows), dictionary.values
 
+    own_names = (nuisances.problem.table.names[each] for each in columns)
+    of_group = [f"{own} = " * (own != name) for own, name in zip(own_names, names, strict=True)]
+
     def weights(step: tuple[Point, Point], at: Point) -> Floats:
         ends, sides = np.array([step[0].row, step[1].row]), np.array([1.0, -1.0])
         own, given = (
@@ -77,8 +80,8 @@ def _one_way(
             seen = joint.contrasts(np.nextafter(weights(step, at), 0)[None])
             value, low, high = (float(each.item()) for each in (seen.values, *seen.limits()))
             value = value if np.isfinite(high - low) else np.nan
-            where = names[1], at.text, taken_apart.subjects[subject]
-            yield Contrast(names[0], step[0].text, step[1].text, *where, value, low, high)
+            where = names[1], of_group[1] + at.text, taken_apart.subjects[subject]
+            yield Contrast(names[0], of_group[0] + step[0].text, step[1].text, *where, value, low, high)
 
 
 def has_levels(nuisances: Nuisances, column: int) -> bool:
@@ -117,7 +120,7 @@ def _steps(nuisances: Nuisances, column: int, rows: Bools) -> list[tuple[Point, 
 
 
 def _at(nuisances: Nuisances, column: int, rows: Bools, shares: list[float]) -> Ints:
-    """Rows at these quantiles. Equal values get the same row. Where nearly all are equal, those of the rest stand in."""
+    """Rows at these quantiles. Equal values get the same row. If nearly all are equal, the ends stand in."""
     seen = evenly(np.flatnonzero(rows), TALL)
     values, firsts = np.unique(own := nuisances.dictionary.values[seen, column], return_index=True)
     places = np.searchsorted(values, np.quantile(own, shares, method="nearest"))

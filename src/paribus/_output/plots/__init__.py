@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from paribus._errors import InputError, check_choice
-from paribus._output.plots import diagnostics, effects, ranking, tree
+from paribus._output.plots import diagnostics, effects, pairs, ranking, tree
 from paribus._output.plots.marks import WIDTH, Plot
 from paribus._results.base import Result
 from paribus._types import Name
@@ -20,6 +20,7 @@ _KINDS: dict[str, Callable[..., Plot]] = {
     "share": ranking.share,
     "effects": effects.forest,
     "effect": effects.shape,
+    "pair": pairs.pair,
     "tree": tree.tree,
     "null": diagnostics.null,
     "differences": diagnostics.differences,
@@ -39,7 +40,7 @@ class Drawn(NamedTuple):
 def plot(result: Result, kind: str, ax: Axes | None, name: Name | None, row: int | None) -> Axes:
     check_choice("kind", kind, _KINDS)
     choices: dict[str, Any] = {key: value for key, value in (("name", name), ("row", row)) if value is not None}
-    for key, homes in (("name", ("effect", "differences")), ("row", ("losses",))):
+    for key, homes in (("name", ("effect", "pair", "differences")), ("row", ("losses",))):
         if key in choices and kind not in homes:
             raise InputError(f"{key} goes with kind={' or '.join(map(repr, homes))} only.")
     planned = _KINDS[kind](result, **choices)
@@ -57,7 +58,9 @@ def report_figure(result: Result, kind: str, **choices: Any) -> Drawn | None:
         planned = _KINDS[kind](result, **choices)
     except InputError:
         return None
-    sizes = [_SMALL_FIGURE] if kind == "effect" else [(width, planned.height) for width in (WIDTH, _NARROW_WIDTH)]
+    sizes = (
+        [_SMALL_FIGURE] if kind in ("effect", "pair") else [(width, planned.height) for width in (WIDTH, _NARROW_WIDTH)]
+    )
     return Drawn(planned.caption, *(_svg(planned, size) for size in sizes[: 1 + (planned.rows is not None)]))
 
 

@@ -45,9 +45,9 @@ def forest(result: Result) -> Plot:
         sides = list(split_by_selection(is_marked, isinstance(result, SelectionData)))
         for side, colour, label in sides:
             ax.plot(centre[side], np.flatnonzero(side), "o", color=colour, markersize=5, label=label)
-        _fit_axis(ax, "x", is_ratio, low, high)
+        fit_axis(ax, "x", is_ratio, low, high)
         for side, colour, _ in sides:
-            _intervals(ax, "x", np.flatnonzero(side), low[side], high[side], is_ratio, color=colour)
+            draw_intervals(ax, "x", np.flatnonzero(side), low[side], high[side], is_ratio, color=colour)
         label_rows(ax, [_row_label(result, table, each) for each in slopes], is_marked)
         ax.set_xlabel(f"{table.effects.scale}, with 95% interval", **VERBATIM)
 
@@ -86,13 +86,13 @@ def shape(result: Result, name: Name | None = None) -> Plot:
     def draw(ax: Axes) -> None:
         ax.axhline(float(table.on_scale(np.array(origin))), color=INK, linewidth=0.6)
         ends = [table.on_scale(origin + each.values) for each in shapes]
-        _fit_axis(ax, "y", effects.is_ratio, *np.hstack(ends)[1:])
+        fit_axis(ax, "y", effects.is_ratio, *np.hstack(ends)[1:])
         for number, (each, bands) in enumerate(zip(shapes, ends, strict=True)):
             style: dict[str, Any] = {"color": BLUE if len(shapes) == 1 else f"C{number}"}
             places = each.places + bool(levels) * 0.4 * ((number + 0.5) / len(shapes) - 0.5)
             places = (places * 86400).astype("datetime64[s]") if _is_calendar(table, k) else places
             if levels:
-                _intervals(ax, "y", places, bands[1], bands[2], effects.is_ratio, **style)
+                draw_intervals(ax, "y", places, bands[1], bands[2], effects.is_ratio, **style)
             else:
                 ax.fill_between(places, *bands[1:], alpha=0.18, linewidth=0, **style)
             subject = shortened(each.subject, 40).replace("$", r"\$") if len(shapes) > 1 else None
@@ -152,7 +152,7 @@ def _line(slope: Slope, span: tuple[float, ...]) -> _Band:
     return _Band(slope.subject, np.mean(span) + offsets, np.vstack([slope.value * offsets, limits]))
 
 
-def _intervals(
+def draw_intervals(
     ax: Axes, which: str, places: np.ndarray, low: np.ndarray, high: np.ndarray, is_ratio: bool, **style: Any
 ) -> None:
     """One without a limit runs to the edge, and ends in an arrow."""
@@ -166,7 +166,7 @@ def _intervals(
             ax.plot(*(points if which == "x" else points[::-1]), arrow, markersize=5, clip_on=False, **style)
 
 
-def _fit_axis(ax: Axes, which: str, is_ratio: bool, low: np.ndarray, high: np.ndarray) -> None:
+def fit_axis(ax: Axes, which: str, is_ratio: bool, low: np.ndarray, high: np.ndarray) -> None:
     """To the finite limits, with room for an interval that has only one."""
     ends = np.append(low, high)
     is_finite = np.isfinite(ends) & ((ends > 0) | (not is_ratio))
