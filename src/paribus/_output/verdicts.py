@@ -67,8 +67,12 @@ def of_variable(selection: SelectionData, k: int, margin: float) -> str:
     opening = f"At a margin of {_share(selection, margin)} it is undecided"
     if remedy == FEWER_COPIES:
         return f"{opening}, and fewer near copies would help: they leave it little of its own, whatever it does."
+    if any(selection._run.names[k] in each for each in selection._findings):
+        return f"{opening}, and more rows would help."
     if np.isnan(upper):
         return f"{opening}, as it has too many terms for a bound; more rows or a smaller group would help."
+    if upper < margin:
+        opening += " once the number of variables is allowed for"
     rows = rows_to_rule_out(selection._run, selection._rule, k, margin)
     enough = (
         f": about {roughly(rows)}, if it has no effect" if int(selection.settings["rows"] or 0) < rows < np.inf else ""

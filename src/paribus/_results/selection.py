@@ -169,13 +169,17 @@ class SelectionData(Result):
         source: Any = self._evidence
         return upper_bounds(self._run, self._rule, source.share, source._as_share(source.confidence_interval()[1]))
 
-    def _verdicts(self, margin: float) -> Verdicts:
-        check_fraction("margin", margin)
+    @cached_property
+    def _findings(self) -> list[tuple[Name, ...]]:
+        """The sets, and the sides of the pairs."""
         sets = self.sets
         if self._rule.rate != "fdr" and self._run.bounds is not None:  # it reports no sets, but they are still there
             sets += self._evidence._apply(Rule.of()).sets
-        sides = [side for each in self._pairs for side in (each.one, each.other)]
-        return verdicts_of(self._run, self._rule, self.mask, self._upper_bounds, margin, sets, sides)
+        return sets + [side for each in self._pairs for side in (each.one, each.other)]
+
+    def _verdicts(self, margin: float) -> Verdicts:
+        check_fraction("margin", margin)
+        return verdicts_of(self._run, self._rule, self.mask, self._upper_bounds, margin, self._findings)
 
     @cached_property
     def _effects(self) -> EffectTable | None:

@@ -36,23 +36,17 @@ def upper_bounds(run: Run, rule: Rule, shares: Floats, highs: Floats) -> Floats:
 
 
 def verdicts_of(
-    run: Run,
-    rule: Rule,
-    mask: Bools,
-    upper: Floats,
-    margin: float,
-    sets: Collection[tuple[Name, ...]],
-    pairs: Collection[tuple[Name, ...]],
+    run: Run, rule: Rule, mask: Bools, upper: Floats, margin: float, findings: Collection[tuple[Name, ...]]
 ) -> Verdicts:
-    """Whatever shares a column with one of the `sets`, or with a side of the `pairs`, is never ruled out."""
+    """Whatever shares a column with one of the `findings`, which are sets and the sides of pairs, is never ruled out."""
     is_fixed, is_partnered = np.zeros((2, len(mask)), dtype=bool)
     for each in run.effects.accounts if run.effects else ():
         is_fixed[each.variable], is_partnered[each.variable] = each.explained > ALL_BUT_FIXED, bool(each.partner)
     is_out = np.zeros(len(mask), dtype=bool)
     if run.bounds is not None:
-        is_open = _touching(run, [*sets, *pairs]) | is_fixed | is_partnered | ~(upper < margin)
+        is_open = _touching(run, findings) | is_fixed | is_partnered | ~(upper < margin)
         is_out[run.tested] = below(np.where(is_open, 1, run.bounds.pvalues(margin))[run.tested], rule)
-    has_copies = is_fixed | _touching(run, [each for each in (*sets, *pairs) if each[1:]])
+    has_copies = is_fixed | _touching(run, [each for each in findings if each[1:]])
     has_copies |= _touching(run, [(name,) for k, name in enumerate(run.names) if mask[k] and run.members[k][1:]])
     verdict = np.where(mask, MATTERS, np.where(is_out, RULED_OUT, UNDECIDED)).astype(object)
     helps = np.where(has_copies, FEWER_COPIES, MORE_ROWS).astype(object)

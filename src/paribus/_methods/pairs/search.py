@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from paribus._data.sampling import evenly
+from paribus._inference.means import degrees_of_freedom
 from paribus._inference.pairs import LOOSEST
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.pairs.factors import Candidate, Factors, products
@@ -24,6 +25,7 @@ from paribus._types import Floats
 
 _MOST_PAIRS, _MOST_TERMS = 15, 200  # bound the work; a longer list says that the scale is wrong
 _ROWS_A_TERM, _INFORMATION_A_TERM = 10, 3  # of one pair; with fewer, its fit runs wild
+_UNITS_A_LEVEL = 4  # for the products of labels, which cannot be made coarser
 _EXACT = 1e-10  # of a sum of squares; less is left only by rounding
 
 
@@ -46,10 +48,12 @@ class PairSearch:
         residuals, information = outcome.residuals(design, sampling.weights)
         self._information = np.ones(len(rows)) if information is None else information[rows]
         self._sampling, self._root = sampling.take(rows), np.sqrt(sampling.weights[rows] * self._information)
-        self.room = len(sampling.weights) / np.mean(sampling.weights**2) / _ROWS_A_TERM
-        """The most terms that one pair may have beyond its lines."""
+        room = len(sampling.weights) / np.mean(sampling.weights**2) / _ROWS_A_TERM
         if not outcome.has_identity_link and information is not None:
-            self.room = min(self.room, information @ sampling.weights / _INFORMATION_A_TERM)
+            room = min(room, information @ sampling.weights / _INFORMATION_A_TERM)
+        self._most_terms, self._units = min(2 * room, _MOST_TERMS), degrees_of_freedom(sampling)
+        self.room = min(room, self._units / _ROWS_A_TERM)
+        """The most terms that one pair may have beyond its lines. More would fit the levels of the clusters."""
         self._base = _basis(np.vstack([self._root, self._scaled(design[:, rows])]))
         self._target = _less(self._scaled(residuals[:, rows] / self._information), self._base)
         self._target = _basis(self._target) * np.sqrt(len(rows))
@@ -59,7 +63,7 @@ class PairSearch:
         is_sample = len(self._rows) < len(self._factors.dictionary.values)
         found, tried = list(hints[:_MOST_PAIRS]) * is_sample, list[Candidate]()
         screen = PairScreen(self._factors, columns, self._rows, self._weights, self.room)
-        basis, most = self._with(found, self._base), min(2 * self.room, _MOST_TERMS) + len(self._base)
+        basis, most = self._with(found, self._base), self._most_terms + len(self._base)
         while len(tried) < _MOST_PAIRS and len(basis) < most:
             if ((left := _less(self._target, basis)) ** 2).mean() <= _EXACT or not len(left):
                 break
@@ -96,7 +100,7 @@ class PairSearch:
         terms = self._scaled(products(*(self._factors.values(j, pair.grain, self._rows) for j in pair.columns)))
         own, left = _basis(terms, basis, alone), _less(left, alone)
         freedom = len(self._rows) - len(basis) - len(alone) - len(own)
-        if not len(own) or freedom < _ROWS_A_TERM:
+        if not 0 < len(own) <= self._units / _UNITS_A_LEVEL or freedom < _ROWS_A_TERM:
             return _Evidence(0, 1, 1)
         scores, leverage = left @ own.T, (own**2).sum(0)
         after, fall, size = left - scores @ own, float((scores**2).sum()), scores.size

@@ -51,7 +51,7 @@ class StandIns:
 
         effect, slopes = estimate.effect[0], np.nan_to_num(estimate.values[0])
         curves = self._curves(effect)
-        shapes = [(slopes @ self.terms([each]))[None] for each in self.rivals]
+        shapes = [(slopes @ self._predicted(each))[None] for each in self.rivals]
         self._gram = self._products(effect, stacked(curves, *shapes))
         self._unit = float((estimate.standardised**2).sum()) / (self._evidence(self._gram) + 1e-300)
         self._first = 2 + len(curves)
@@ -60,8 +60,11 @@ class StandIns:
         """The curves that are held equal, and whatever the other pairs that were found could do in its place."""
 
     def terms(self, rivals: Iterable[Rival]) -> Floats:
-        """What each rival's columns predict of the pair's products."""
-        parts = (products(*map(self._like, self._pair.columns, each)) for each in rivals)
+        """What each rival's columns predict of the pair's products; and their own, as that prediction has errors."""
+        grain = min(self._pair.grain, 1)
+        parts = (
+            part for each in rivals for part in (self._predicted(each), self._factors.whole(Candidate(*each, grain)))
+        )
         return np.vstack([np.empty((0, len(self._dictionary.values))), *parts])
 
     def strongest(self, rivals: Sequence[Rival]) -> tuple[list[Rival], float]:
@@ -90,6 +93,9 @@ class StandIns:
         slots[: len(curves)], closeness = np.maximum(slots[: len(curves)], curves), np.zeros(pilot.values.shape[1])
         np.maximum.at(closeness, pilot.owner, slots)
         return closeness
+
+    def _predicted(self, rival: Rival) -> Floats:
+        return products(*map(self._like, self._pair.columns, rival))
 
     def _like(self, column: int, stand_in: int) -> Floats:
         """The column's factors, as far as the `stand_in` predicts them."""
