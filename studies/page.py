@@ -132,6 +132,21 @@ TABLES = [
         | {"of the selected": _figure("selected coverage")},
     ),
     Table(
+        "Pairs",
+        ["pairs/*"],
+        "At `fdr=0.1`, on the designs of `studies/pair_designs.py`. In an `additive` design the FDR is the share of runs\n"
+        "with any pair. *Power* counts a pair of sets that holds a true pair, and *named* only the two columns alone.",
+        {"FDR of pairs": _figure("pair fdr"), "power": _figure("power"), "named": _figure("named")},
+    ),
+    Table(
+        "Ruling out",
+        ["margin/*"],
+        "At `fdr=0.1`, on the designs of `studies/margin_designs.py`, where three variables explain exactly the margin.\n"
+        "At most .10 of those may be ruled out, or have an `upper_bound` below their share.",
+        {"ruled out at the margin": _figure("at the margin"), "bound too low": _figure("bound too low")}
+        | {"nulls ruled out": _figure("nulls")},
+    ),
+    Table(
         "Intervals",
         ["coverage/*"],
         "How often a 95% interval holds the true Sobol index, on the designs of `studies/sobol_designs.py`. `select`\n"

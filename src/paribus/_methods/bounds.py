@@ -27,7 +27,7 @@ _MOST_COLUMNS = 10  # of a group; this bounds the work where groups nest
 def bound_shares(nuisances: Nuisances, regressions: Regressions, pairs: Sequence[Candidate]) -> Bounds:
     """Each variable's terms are fitted beside the regression's others. Those leave at least as much of its effect as
     any function of the other columns would, so the bound errs on the high side."""
-    problem, fits, dictionary = nuisances.problem, regressions.given, nuisances.dictionary
+    problem, fits, dictionary = nuisances.problem, regressions.neutral(nuisances), nuisances.dictionary
     found, rows = np.full((len(Bounds._fields), len(problem.features.names)), np.nan), len(dictionary.values)
     features, columns = problem.tested_columns
     factors, deviance, partnered = (

@@ -59,6 +59,10 @@ class Regressions:
         shape = Fits(nuisances, outcome, given.terms, of_shape=True)
         return cls(given, best, shape if shape.shared.subjects else None, is_carried)
 
+    def neutral(self, nuisances: Nuisances) -> Fits:
+        """On the scale of the effects, but against no class that only its name made the reference."""
+        return self.best if nuisances.regression.outcome is nuisances.outcome else self.given
+
     @property
     def all(self) -> list[Fits]:
         return [self.given, *[self.best] * (self.best is not self.given), *filter(None, [self.shape])]
