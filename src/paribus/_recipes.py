@@ -21,19 +21,19 @@ from paribus._methods.digest import Digest
 from paribus._methods.effects import sobol_effects
 from paribus._methods.estimates.estimates import estimate_features
 from paribus._methods.evidence import Evidence
-from paribus._methods.few_effects import can_have_background
 from paribus._methods.floor import with_floor
 from paribus._methods.knockoffs.choose import with_disjoint_groups
 from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.pairs.gather import Found, find_pairs, with_the_treatment
+from paribus._methods.relatives import can_have_background
 from paribus._methods.sage import ORDERS, sage
 from paribus._methods.sampled import sample_few_effects
 from paribus._methods.seen_rows import knows_most
 from paribus._methods.sets import candidate_sets
 from paribus._methods.stand_ins import hidden_variables
-from paribus._methods.testing import could_be_selected, pvalues
+from paribus._methods.testing import could_be_selected, pvalues, redrawn_by_given
 from paribus._nuisance.models.crossfit import CrossFit
 from paribus._output.results import Importance, public
 from paribus._record import held_out_score, importance_data, record
@@ -85,7 +85,7 @@ def in_the_population(
     tested_draws = _TALL_DRAWS if nuisances.dictionary.is_tall else _SELECT_DRAWS
     estimates = estimate_features(nuisances, nuisances.problem.tested_columns[0])
     is_sampled = method == SELECT or can_have_background(nuisances)
-    sampling = partial(sample_few_effects, nuisances) if is_sampled else lambda: None
+    sampling = partial(sample_few_effects, nuisances, method == SELECT) if is_sampled else lambda: None
     fitting = partial(fit_models, nuisances, cv, (is_refitted and draws) or tested_draws)
     posterior, models = nuisances.workers.beside(sampling, fitting)
     redrawn = redrawn_effects(nuisances, models.builtin)
@@ -96,7 +96,9 @@ def in_the_population(
         apart = models_in_blocks(blocked := nuisances.in_blocks(), cv, models.builtin.draws)
         checked, check = measure(*(held_out := (blocked, apart, redrawn_effects(blocked, apart.builtin))))
         sizes = replace(sizes, values=sizes.values.widened_to(check.values, degrees_of_freedom(checked.sampling)))
-    allowed = allowances(nuisances, estimates, redrawn, posterior and posterior.kinship, pvalues(estimates, *held_out))
+    given = redrawn_by_given(*held_out[:2])
+    pvalue = pvalues(estimates, held_out[0], held_out[2], given)
+    allowed = allowances(nuisances, estimates, [redrawn, *given], posterior and posterior.kinship, pvalue)
     if (fewer := without_followers(nuisances, allowed.followers)) is not None:
         return in_the_population(fewer, method, cv, loss, draws, hints)
     sets = candidate_sets(nuisances, posterior, allowed.followers) if posterior and method == SELECT else None

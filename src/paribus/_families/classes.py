@@ -21,7 +21,8 @@ from paribus._regression.logistic import Logistic, softmax
 from paribus._regression.newton import RIDGE
 from paribus._regression.products import weighted_sum
 from paribus._regression.search import Search
-from paribus._types import Floats, Ints, Setting
+from paribus._regression.separation import splits_off
+from paribus._types import Bools, Floats, Ints, Setting
 
 _MOST_NUMERIC_CLASSES = 5  # more values are usually a score, and lose most of their power as classes
 _MOST_CLASSES = 50  # more labels are usually an identifier, and a fit takes time as the cube of their number
@@ -132,12 +133,16 @@ class Classes(Family):
             is_either, chance = self.matrix[:, [reference, k]].sum(1), expit(index := indices[k] - indices[reference])
             residuals, information = (self.matrix[:, k] - chance) * is_either, self.variance(chance) * is_either
             if len(others) > 1:  # the pair's rows alone would lead away from the whole model's slopes
-                pair = LeastSquares(design, weights * information + 1e-12)
-                apart = pair.basis @ (residuals * weights - (whole[k] - whole[reference]) / 2)
-                residuals -= information * (apart @ pair.basis)
+                basis = _informed(design, weights, information, self.matrix[:, [reference, k]])
+                apart = basis @ (residuals * weights - (whole[k] - whole[reference]) / 2)
+                residuals -= information * (apart @ basis)
             subject = f"{labels[k]!r} against {labels[reference]!r}"
             found.append(Expansion.of(subject, index, residuals, information, weights, chance=chance))
         return found
+
+    def separations(self, terms: Floats) -> Bools:
+        reference, *others = self._ranked
+        return splits_off(terms, self.values.astype(int), reference)[others]
 
     def corrected(self, mean: Floats, correction: Floats) -> Floats:
         # The floor keeps the log loss of a corrected row finite and moderate.
@@ -220,6 +225,18 @@ class Classes(Family):
         """A fold's training rows may lack a rare class."""
         matrix = self.matrix
         return matrix[:, weights @ matrix > 0]
+
+
+def _informed(design: Floats, weights: Floats, information: Floats, pair: Floats) -> Floats:
+    """A basis that is orthonormal in a pair's information, less the directions in which the pair is all but separated.
+
+    The least pull along those would send its slopes to infinity.
+    """
+    basis = LeastSquares(design, weights * information + 1e-12).basis
+    scarcity, axes = np.linalg.eigh((basis * weights) @ basis.T)
+    counts = weights @ pair
+    unfitted = counts.prod() / (counts.sum() * weights.sum() + 1e-300)
+    return np.asarray(axes[:, scarcity * unfitted * LEAST_INFORMATION < 1].T @ basis)
 
 
 def _log_loss(target: Floats, predicted: Floats) -> Floats:

@@ -1,14 +1,12 @@
 """Draws from the model of few effects, and the background that they show."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from paribus._inference.background import Kinship
 from paribus._inference.candidates import Candidates
-from paribus._inference.posterior import Chains, Draws, joined, level_chances
+from paribus._inference.posterior import Chains, Draws, joined
 from paribus._inference.sets import MOST_DOUBT
 from paribus._methods.few_effects import FewEffects, few_effects
 from paribus._methods.nuisances import Nuisances
@@ -24,9 +22,6 @@ _BURN_IN, _BURN_IN_A_TERM = 40, 3
 _ROUNDS, _STEPS_A_ROUND, _THINNING = 4, 80, 2
 _SCATTER = 4  # further terms for the chains that start at random, so that they come to the data from above
 
-_RELATED = 0.2
-"""From this chance on, relatives are taken as certain. Chains without them explain the same by many chance effects."""
-
 
 class Posterior(NamedTuple):
     model: FewEffects
@@ -36,27 +31,20 @@ class Posterior(NamedTuple):
     variable_of: Ints
     features: list[list[int]]
     """Of each variable."""
-    kinship: Kinship | None
+    kinship: Floats | None
+    """The variance of any background along each component of the table."""
 
 
 @step("Looking for sets")
-def sample_few_effects(nuisances: Nuisances) -> Posterior | None:
-    """None for a series with no named time, whose drifting columns could each explain the outcome."""
-    if nuisances.problem.is_series:
-        return None
+def sample_few_effects(nuisances: Nuisances, for_sets: bool = True) -> Posterior | None:
+    """If not `for_sets`, the draws are needed only to measure a background."""
     nuisances = nuisances.in_blocks()
     variable_of, features = _variables(nuisances)
     model, rng = few_effects(nuisances, variable_of, len(features)), nuisances.seeds.stream("sets")
-    draws, chains, chances = _sample(model, size := len(nuisances.regression.terms), rng)
-    if (background := model.pool.background).chance_of_relatives(chances) > _RELATED:
-        # The table's kinship is only a sample of the causes', so rows count for less by the background's share.
-        strength = (chances @ background.variances).sum() / (1 - chances[0]) / len(nuisances.dictionary.values)
-        worth = (1 + strength) / (1 + 2 * strength)
-        background = background._replace(prior=1, tempering=background.tempering * worth)
-        model = model._replace(pool=replace(model.pool, rows=model.pool.rows * worth, background=background))
-        draws, chains, chances = _sample(model, size, rng)
-    kinship = background.expected(chances, nuisances.spectrum.eigenvalues) if chances[0] < 1 / 2 else None
-    return Posterior(model, draws, chains, variable_of, features, kinship)
+    if not (for_sets or model.pool.background.is_present):
+        return None
+    draws, chains = _sample(model, len(nuisances.regression.terms), rng)
+    return Posterior(model, draws, chains.count, variable_of, features, _kinship(model, chains))
 
 
 def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:
@@ -81,11 +69,8 @@ def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:
     return variable_of, list(same.values())
 
 
-def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Draws, int, Floats]:
-    """Half the chains start at the regression, which has `size` terms, and half far from it.
-
-    Returns the draws, the number of chains, and the chance of each level of the background.
-    """
+def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Draws, Chains]:
+    """Half the chains start at the regression, which has `size` terms, and half far from it."""
     lines = np.flatnonzero(model.roles.is_line)
     count = _CHAINS if size <= _LARGE_MODEL else _FEWER_CHAINS
     starts = [np.arange(size) if k % 2 else rng.permutation(lines)[: size + _SCATTER] for k in range(count)]
@@ -97,9 +82,20 @@ def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Dra
             candidates = Candidates(draws := joined(kept), model.roles, count)
             if candidates.unsettled.sum() < 1 - MOST_DOUBT:
                 break  # the variables in doubt cannot make up a set, even all together
-    # A shadow is made of all columns, and would stand in for the background.
-    last, is_real = draws.terms[-count:], model.roles.is_line | model.roles.is_bent
-    return draws, count, level_chances(model.pool, np.where(is_real[last], last, -1)).mean(0)
+    return draws, chains
+
+
+def _kinship(model: FewEffects, chains: Chains) -> Floats | None:
+    if not (background := model.pool.background).is_present:
+        return None
+    return chains.level_chances(_unshadowed(model, chains.clear_terms)) @ background.variances
+
+
+def _unshadowed(model: FewEffects, terms: Ints) -> Ints:
+    """With each shadow's line in its place. A shadow is made of all columns, and would stand in for the background."""
+    is_real = (model.roles.is_line | model.roles.is_bent)[terms] | (terms < 0)
+    terms = np.sort(np.where(is_real, terms, model.roles.lines[0, terms]))
+    return np.where(np.diff(terms, prepend=-1) > 0, terms, -1)
 
 
 def _effects(model: FewEffects, draws: Draws) -> Draws:
