@@ -121,7 +121,7 @@ def in_the_population(
     run = record(nuisances, procedure, method, _SELECT_ASSUMPTION, shown, evidence, notes, told, at_stake)
     if method == SELECT:
         if nuisances.outcome.comparison is None:
-            found = find_pairs(nuisances, estimates.regressions.neutral(nuisances))
+            found = find_pairs(nuisances, estimates.regressions.neutral(nuisances), allowed.widening)
         else:
             found = Found(with_the_treatment(nuisances, pvalue, sets.plausibility if sets else 0 * pvalue), [])
         bounds = bound_shares(nuisances, estimates.regressions, found.fitted).widened(allowed.widening)

@@ -79,7 +79,10 @@ def _one_way(
             # A weight of exactly 1 would ask for a term of its own, which collinear terms do not have.
             seen = joint.contrasts(np.nextafter(weights(step, at), 0)[None])
             value, low, high = (float(each.item()) for each in (seen.values, *seen.limits()))
-            value = value if np.isfinite(high - low) else np.nan
+            if np.isfinite(high - low):
+                low, high = (value + (end - value) * model.widening(pair) for end in (low, high))
+            else:
+                value = np.nan
             where = names[1], of_group[1] + at.text, taken_apart.subjects[subject]
             yield Contrast(names[0], of_group[0] + step[0].text, step[1].text, *where, value, low, high)
 

@@ -1,10 +1,11 @@
 """A pair's p-value by the core's estimate and variance, and the sets of columns that could carry it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri
 
 from paribus._inference.joint import Joint
 from paribus._inference.pairs import LOOSEST
@@ -29,13 +30,13 @@ def tested(model: PairModel, pair: Candidate, grains: dict[int, float], loosest:
     combined by Bonferroni's rule."""
     if not model.can_test(pair):
         return None
-    places = model.places[pair]
+    places, pvalue_of = model.places[pair], partial(_pvalue, model.widening(pair))
     estimate = model.estimator(model.apart(pair, places), places)
     joints = {k: estimate(model.factors.tested(pair, k)).by_subject() for k in grains if k <= pair.grain}
 
     def worth(grain: int, subject: int) -> tuple[float, float]:
         joint = joints[grain][subject]
-        return _pvalue(joint) * len(joints[0]) / grains[grain], -float(joint.views[0][0].fall[0])
+        return pvalue_of(joint) * len(joints[0]) / grains[grain], -float(joint.views[0][0].fall[0])
 
     (pvalue, _), grain, subject = min((worth(k, s), k, s) for k in joints for s in range(len(joints[k])))
     if pvalue > loosest:
@@ -50,11 +51,11 @@ def tested(model: PairModel, pair: Candidate, grains: dict[int, float], loosest:
         """A single product has shown its sign by now, so only that side counts."""
         again = beside(np.vstack([stand_ins.held, stand_ins.terms(rivals)]))
         if again.values.size > 1:
-            return _pvalue(again)
-        return _pvalue(again) / 2 if (again.values * joints[grain][subject].values).item() > 0 else 1.0
+            return pvalue_of(again)
+        return pvalue_of(again) / 2 if (again.values * joints[grain][subject].values).item() > 0 else 1.0
 
     if len(stand_ins.held):
-        pvalue = max(pvalue, _pvalue(beside(stand_ins.held)) * len(joints[0]) / grains[grain])
+        pvalue = max(pvalue, pvalue_of(beside(stand_ins.held)) * len(joints[0]) / grains[grain])
     if pvalue > loosest:
         return None
     sides = []
@@ -85,5 +86,6 @@ def _widening(pair: Candidate, stand_ins: StandIns) -> Iterator[tuple[list[int],
         one, other = list(dict.fromkeys([*one, first])), list(dict.fromkeys([*other, second]))
 
 
-def _pvalue(joint: Joint) -> float:
-    return float(np.nan_to_num(joint.pvalue[0], nan=1.0))
+def _pvalue(widening: float, joint: Joint) -> float:
+    pvalue, size = float(np.nan_to_num(joint.pvalue[0], nan=1.0)), max(joint.views[0][0].rank[0], 1)
+    return pvalue if widening == 1 else float(chdtrc(size, chdtri(size, max(pvalue, 1e-300)) / widening**2))

@@ -29,8 +29,8 @@ class Found(NamedTuple):
 
 
 @step("Looking for pairs")
-def find_pairs(nuisances: Nuisances, fits: Fits) -> Found:
-    """`fits` is the regression of the outcome on the scale of its effects."""
+def find_pairs(nuisances: Nuisances, fits: Fits, widening: Floats) -> Found:
+    """`fits` is the regression of the outcome on the scale of its effects; `widening` that of each feature's errors."""
     dictionary, names = nuisances.dictionary, _names(nuisances)
     columns = [j for j in np.unique(dictionary.owner).tolist() if dictionary.distinct[j] > 1]
     if len(set(names.values())) < 2 or len(columns) < 2:
@@ -50,7 +50,10 @@ def find_pairs(nuisances: Nuisances, fits: Fits) -> Found:
     if not found:
         return Found(Pairs((), weights.count), [])
 
-    model, pairs = PairModel(nuisances, fits, factors, additive, found), dict[frozenset[Name], Pair]()
+    by_column = np.ones(len(dictionary.distinct))
+    for k, own in zip(*nuisances.problem.tested_columns, strict=True):
+        by_column[own] = np.maximum(by_column[own], widening[k])
+    model, pairs = PairModel(nuisances, fits, factors, additive, found, by_column), dict[frozenset[Name], Pair]()
     every = {j: names.get(j, nuisances.problem.table.names[j]) for j in columns}
     for each in found:
         if not {*each.columns} <= names.keys() or len(key := frozenset(names[j] for j in each.columns)) < 2:

@@ -17,8 +17,16 @@ _ROWS_A_TERM = 3  # with fewer, the residuals say too little of the noise
 
 class PairModel:
     def __init__(
-        self, nuisances: Nuisances, fits: Fits, factors: Factors, additive: Sequence[Term], found: Sequence[Candidate]
+        self,
+        nuisances: Nuisances,
+        fits: Fits,
+        factors: Factors,
+        additive: Sequence[Term],
+        found: Sequence[Candidate],
+        widening: Floats,
     ) -> None:
+        """`widening` has a factor for each column."""
+        self._widening = widening
         self.nuisances, self.factors, self.found, self._fits = nuisances, factors, list(found), fits
         own = (term for each in found for j in each.columns for term in factors.alone(j, each.grain))
         self.terms = list(dict.fromkeys([*additive, *own]))
@@ -27,6 +35,10 @@ class PairModel:
         self.places = {each: np.arange(*ends[k : k + 2]) for k, each in enumerate(found)}
         """Of each pair's terms in the design."""
         self._fitted: dict[bytes, Callable[[Ints, Floats], Apart]] = {}
+
+    def widening(self, pair: Candidate) -> float:
+        """Of its errors. What misleads a column's own test, as relatives do, misleads those of its pairs."""
+        return float(self._widening[list(pair.columns)].max())
 
     def rows(self, pair: Candidate) -> Bools:
         """Those on which both columns are observed, and stand in for no other."""

@@ -86,23 +86,27 @@ class StandIns:
         return [j for j in np.argsort(-closeness, kind="stable")[:MOST_NEAR].tolist() if closeness[j] > _NEAR]
 
     def _closeness(self, probes: Floats) -> Floats:
-        """For each column, the largest product of its lines and first curves with any probe on the pilot rows."""
+        """For each column, how well orthogonal `probes` on the pilot rows go with its best line or curve, or with all
+        its levels, of which each alone may show little."""
         pilot = self._dictionary.pilot
-        slots = np.abs(pilot.coarse @ probes.T).max(1) * (pilot.kind != Kind.MISSING)
-        curves = np.abs(pilot.shapes.products(probes, count=3)).max((0, 2))
-        slots[: len(curves)], closeness = np.maximum(slots[: len(curves)], curves), np.zeros(pilot.values.shape[1])
+        slots = ((pilot.coarse @ probes.T) ** 2).sum(1) * (pilot.kind != Kind.MISSING)
+        curves = (pilot.shapes.products(probes, count=3) ** 2).sum(2).max(0)
+        slots[: len(curves)] = np.maximum(slots[: len(curves)], curves)
+        closeness = np.bincount(pilot.owner, slots * (pilot.kind == Kind.LEVEL), pilot.values.shape[1])
         np.maximum.at(closeness, pilot.owner, slots)
-        return closeness
+        return np.sqrt(closeness)
 
     def _predicted(self, rival: Rival) -> Floats:
         return products(*map(self._like, self._pair.columns, rival))
 
     def _like(self, column: int, stand_in: int) -> Floats:
-        """The column's factors, as far as the `stand_in` predicts them."""
+        """The column's factors, as far as the `stand_in` predicts them: by all its levels, or its own pair's rare ones
+        would pass to the column."""
         own = self._factors.values(column, self._pair.grain)
         if stand_in == column:
             return own
-        design = self._factors.fitted(stand_in, _FINEST)
+        levels = list(map(Term, self._dictionary.slots_of([stand_in], [Kind.LEVEL])))
+        design = self._dictionary.evaluate(levels) if levels else self._factors.fitted(stand_in, _FINEST)
         if (key := (column, stand_in)) not in self._likeness:
             rows = self._dictionary.pilot_rows
             fit = LeastSquares(design[:, rows].astype(float), np.ones(len(rows)))
