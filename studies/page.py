@@ -134,15 +134,15 @@ TABLES = [
     Table(
         "Pairs",
         ["pairs/*"],
-        "At `fdr=0.1`, on the designs of `studies/pair_designs.py`. In an `additive` design the FDR is the share of runs\n"
-        "with any pair. *Power* counts a pair of sets that holds a true pair, and *named* only the two columns alone.",
+        "At `fdr=0.1`, on the designs of `studies/pair_designs.py`. In an `additive` design the FDR is the share of\n"
+        "runs with any pair. *Power* counts a pair of sets that holds a true pair, and *named* only the two columns.",
         {"FDR of pairs": _figure("pair fdr"), "power": _figure("power"), "named": _figure("named")},
     ),
     Table(
         "Ruling out",
         ["margin/*"],
-        "At `fdr=0.1`, on the designs of `studies/margin_designs.py`, where three variables explain exactly the margin.\n"
-        "At most .10 of those may be ruled out, or have an `upper_bound` below their share.",
+        "At `fdr=0.1`, on the designs of `studies/margin_designs.py`, where three variables explain exactly the\n"
+        "margin. At most .10 of those may be ruled out, or have an `upper_bound` below their share.",
         {"ruled out at the margin": _figure("at the margin"), "bound too low": _figure("bound too low")}
         | {"nulls ruled out": _figure("nulls")},
     ),

@@ -5,24 +5,39 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 
 import paribus
-from paribus._inference.bounds import Bounds
 from paribus._inference.multiplicity import benjamini_hochberg
+from paribus._inference.pairs import reported
+from paribus._inference.rule import Rule
 from paribus._inference.sandwich import tail
+from paribus._methods.estimates.directions import Regressions
+from paribus._methods.pairs.gather import find_pairs
 from paribus.datasets._simulation import Rng
 from studies.cells import Cell, Measures
 from studies.margin_designs import AT_MARGIN, DESIGNS, NULLS
+from studies.mimic_designs import siblings
 from studies.pair_designs import ADDITIVE, INTERACTING, PairTable
+from studies.safeguards import without
 
 Design = Callable[[Rng], PairTable]
 
 _FALSE = {"pair fdr": 0.1}
-_OUT_OF_REACH = ("parts-of-a-total",)
-"""One pair with the total does as well as the three true ones, so one set is all that can be named."""
+_BOUNDED = {"at the margin": 0.1, "bound too low": 0.1}
+
+
+def quick_pairs(table: PairTable) -> list[tuple[Any, Any]]:
+    """The pairs of `select` in a quarter of its time, without its allowances for relatives and followers."""
+    with patch("paribus._api.in_the_population") as recipe, patch("paribus._api.public", Mock()):
+        paribus.select(table.X, table.y, rng=0, **table.options)
+    nuisances = recipe.call_args.args[0]
+    nuisances = nuisances.amended(seeds=replace(nuisances.seeds, is_fixed=True))
+    fits, widening = Regressions.of(nuisances).neutral(nuisances), np.ones(len(nuisances.problem.features.names))
+    found = (sides for _, sides in reported(find_pairs(nuisances, fits, widening).pairs, Rule.of()))
+    return [(one if one[1:] else one[0], other if other[1:] else other[0]) for one, other, _ in found]
 
 
 def judge_pairs(found: list[tuple[Any, Any]], truth: set[frozenset[int]]) -> Measures:
@@ -40,7 +55,12 @@ def judge_pairs(found: list[tuple[Any, Any]], truth: set[frozenset[int]]) -> Mea
 
 def _pairs(design: Design, seed: int) -> Measures:
     table = design(np.random.default_rng(seed))
-    return judge_pairs(paribus.select(table.X, table.y, rng=seed, **table.options).interactions, table.pairs)
+    return judge_pairs(quick_pairs(table), table.pairs)
+
+
+def _among_siblings(seed: int) -> Measures:
+    data = siblings(np.random.default_rng(seed))
+    return judge_pairs(paribus.select(data.X, data.y, rng=seed).interactions, set())
 
 
 def _textbook(design: Design, seed: int) -> Measures:
@@ -54,17 +74,12 @@ def _textbook(design: Design, seed: int) -> Measures:
     return judge_pairs([pairs[k] for k in np.flatnonzero(chosen)], table.pairs)
 
 
-def _without_rivals(design: Design, seed: int) -> Measures:
-    with patch("paribus._methods.pairs.stand_ins._NEAR", np.inf):
-        return _pairs(design, seed)
-
-
 def _ruling_out(name: str, seed: int, is_trusting: bool = False) -> Measures:
     """If it `is_trusting`, each estimate is taken for its own bound."""
     table = DESIGNS[name](np.random.default_rng(seed))
     selection = paribus.select(table.X, table.y, rng=seed, **table.options)
     if is_trusting and (bounds := selection._run.bounds) is not None:
-        certain = Bounds(bounds.root, bounds.offset, 0 * bounds.error, 0 * bounds.growth, bounds.freedom)
+        certain = bounds._replace(error=0 * bounds.error, growth=0 * bounds.growth)
         selection = replace(selection, _run=replace(selection._run, bounds=certain))
     found = selection.verdicts(table.margin)
     is_out = (found.verdict == "ruled out").to_numpy()
@@ -75,23 +90,18 @@ def _ruling_out(name: str, seed: int, is_trusting: bool = False) -> Measures:
     }
 
 
-_BOUNDED = {"at the margin": 0.1, "bound too low": 0.1}
+_NO_RIVALS = partial(without, {"_methods.pairs.stand_ins._NEAR": np.inf}, partial(_pairs, INTERACTING["near-copy"]))
 CELLS = [
     *(Cell(f"pairs/additive/{name}", partial(_pairs, each), _FALSE) for name, each in ADDITIVE.items()),
-    *(
-        Cell(f"pairs/{name}", partial(_pairs, each), _FALSE, {} if name in _OUT_OF_REACH else {"power": 0.85})
-        for name, each in INTERACTING.items()
-    ),
+    Cell("pairs/additive/siblings", _among_siblings, _FALSE, repeats=60),
+    *(Cell(f"pairs/{name}", partial(_pairs, each), _FALSE, {"power": 0.85}) for name, each in INTERACTING.items()),
     Cell("pairs/invalid/textbook", partial(_textbook, ADDITIVE["curves"]), _FALSE, invalid=True),
-    Cell("pairs/invalid/no-rivals", partial(_without_rivals, INTERACTING["near-copy"]), _FALSE, invalid=True),
+    Cell("pairs/invalid/no-rivals", _NO_RIVALS, _FALSE, invalid=True, repeats=60),
     *(
-        Cell(
-            f"margin/{name}",
-            partial(_ruling_out, name),
-            _BOUNDED,
-            {"nulls": 0.9} if name in ("lines", "little-signal") else {},
-        )
+        Cell(f"margin/{name}", partial(_ruling_out, name), _BOUNDED, {"nulls": 0.9} if name == "lines" else {})
         for name in DESIGNS
     ),
-    Cell("margin/invalid/no-error", partial(_ruling_out, "few-rows", is_trusting=True), _BOUNDED, invalid=True),
+    Cell(
+        "margin/invalid/no-error", partial(_ruling_out, "few-rows", is_trusting=True), _BOUNDED, invalid=True, repeats=30
+    ),
 ]

@@ -39,8 +39,12 @@ def summary(result: Result, margin: float, most: int) -> list[str]:
     if (is_out := found.verdict == RULED_OUT).any():
         claim = f"Beyond the other columns, each explains under {_share(result, margin)} as {FORMS}."
         told.append(f"Ruled out: {listed(is_out)}. {claim} {UNCOVERED}")
-    for remedy in (each for each in (MORE_ROWS, FEWER_COPIES) if (found.would_help == each).any()):
-        told.append(f"Undecided at {_percent(margin)}: {listed(found.would_help == remedy)}; {remedy} would help.")
+    named = {side[0] for each in result._pairs for side in (each.one, each.other) if not side[1:]}
+    if (is_paired := np.array([name in named for name in result.names]) & ~result.mask).any():
+        told.append(f"Not selected, but in a pair: {listed(is_paired)}.")
+    for remedy in MORE_ROWS, FEWER_COPIES:
+        if (marked := (found.would_help == remedy) & ~is_paired).any():
+            told.append(f"Undecided at {_percent(margin)}: {listed(marked)}; {remedy} would help.")
     return told
 
 

@@ -38,7 +38,7 @@ def upper_bounds(run: Run, rule: Rule, shares: Floats, highs: Floats) -> Floats:
 def verdicts_of(
     run: Run, rule: Rule, mask: Bools, upper: Floats, margin: float, findings: Collection[tuple[Name, ...]]
 ) -> Verdicts:
-    """Whatever shares a column with one of the `findings`, which are sets and the sides of pairs, is never ruled out."""
+    """Nothing is ruled out that shares a column with the `findings`, which are sets and the sides of pairs."""
     is_fixed, is_partnered = np.zeros((2, len(mask)), dtype=bool)
     for each in run.effects.accounts if run.effects else ():
         is_fixed[each.variable], is_partnered[each.variable] = each.explained > ALL_BUT_FIXED, bool(each.partner)
