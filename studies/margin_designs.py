@@ -24,11 +24,11 @@ class MarginTable:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def _lines(rng: Rng, rows: int = 2000, margin: float = 0.01, width: int = 20, strong: float = 1.0) -> MarginTable:
-    X, places = chain(rng, rows, width, 0.6), np.array(AT_MARGIN)
-    together, with_first = (0.6 ** np.abs(places - places[:, None])).sum(), 2 * strong * (0.6**places).sum()
-    slope = np.roots([_LEFT / margin - together, -with_first, -1 - strong**2]).max()
-    return MarginTable(X, strong * X[:, 0] + slope * X[:, AT_MARGIN].sum(1) + rng.standard_normal(rows), margin)
+def _lines(rng: Rng, rows: int = 2000, margin: float = 0.01) -> MarginTable:
+    """Nearly all of the outcome is noise, which makes the nulls hardest to rule out."""
+    X, places = chain(rng, rows, 20, 0.6), np.array(AT_MARGIN)
+    slope = (_LEFT / margin - (0.6 ** np.abs(places - places[:, None])).sum()) ** -0.5
+    return MarginTable(X, slope * X[:, AT_MARGIN].sum(1) + rng.standard_normal(rows), margin)
 
 
 def _independent(
@@ -46,13 +46,6 @@ def _curves(rng: Rng) -> MarginTable:
     return _independent(X, np.array(effects), rng.standard_normal(2000))
 
 
-def _uneven(rng: Rng) -> MarginTable:
-    X = rng.standard_normal((2000, 20))
-    return _independent(
-        X, X[:, AT_MARGIN].T, rng.standard_normal(2000) * np.linalg.norm(X[:, AT_MARGIN], axis=1) / 3**0.5
-    )
-
-
 def _rare_flags(rng: Rng) -> MarginTable:
     X = rng.standard_normal((2000, 20))
     X[:, 1:] = X[:, 1:] > ndtri(0.99)
@@ -65,13 +58,6 @@ def _clustered(rng: Rng) -> MarginTable:
         (rng.standard_normal((100, width))[clusters] + rng.standard_normal((2000, width))) / 2**0.5 for width in (20, 1)
     )
     return _independent(X, X[:, AT_MARGIN].T, noise[:, 0], 0.02, clusters=clusters)
-
-
-def _gaps(rng: Rng) -> MarginTable:
-    X = rng.standard_normal((2000, 20))
-    table = _independent(X, X[:, AT_MARGIN].T, rng.standard_normal(2000))
-    X[:, AT_MARGIN] = np.where(rng.random((2000, 3)) < 0.4, np.nan, X[:, AT_MARGIN])
-    return table
 
 
 @cache
@@ -96,14 +82,9 @@ def _events(rng: Rng, base: float, slope: float) -> MarginTable:
 
 DESIGNS: dict[str, Callable[[Rng], MarginTable]] = {
     "lines": _lines,
-    "little-signal": lambda rng: _lines(rng, strong=0),
     "few-rows": lambda rng: _lines(rng, 150, 0.08),
-    "wide": lambda rng: _lines(rng, 400, 0.03, 200),
     "curves": _curves,
-    "uneven": _uneven,
     "rare-flags": _rare_flags,
     "clustered": _clustered,
-    "gaps": _gaps,
     "yes-no": lambda rng: _events(rng, 0.0, 0.26),
-    "rare-events": lambda rng: _events(rng, -3.5, 0.4),
 }

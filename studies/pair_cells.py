@@ -74,14 +74,9 @@ def _textbook(design: Design, seed: int) -> Measures:
     return judge_pairs([pairs[k] for k in np.flatnonzero(chosen)], table.pairs)
 
 
-def _ruling_out(name: str, seed: int, is_trusting: bool = False) -> Measures:
-    """If it `is_trusting`, each estimate is taken for its own bound."""
+def _ruling_out(name: str, seed: int) -> Measures:
     table = DESIGNS[name](np.random.default_rng(seed))
-    selection = paribus.select(table.X, table.y, rng=seed, **table.options)
-    if is_trusting and (bounds := selection._run.bounds) is not None:
-        certain = bounds._replace(error=0 * bounds.error, growth=0 * bounds.growth)
-        selection = replace(selection, _run=replace(selection._run, bounds=certain))
-    found = selection.verdicts(table.margin)
+    found = paribus.select(table.X, table.y, rng=seed, **table.options).verdicts(table.margin)
     is_out = (found.verdict == "ruled out").to_numpy()
     return {
         "at the margin": is_out[AT_MARGIN].mean(),
@@ -91,6 +86,8 @@ def _ruling_out(name: str, seed: int, is_trusting: bool = False) -> Measures:
 
 
 _NO_RIVALS = partial(without, {"_methods.pairs.stand_ins._NEAR": np.inf}, partial(_pairs, INTERACTING["near-copy"]))
+_ESTIMATES_FOR_BOUNDS = {"_results.selection.upper_bounds": lambda _run, _rule, shares, _highs: shares}
+_NO_ERROR = partial(without, _ESTIMATES_FOR_BOUNDS, partial(_ruling_out, "few-rows"))
 CELLS = [
     *(Cell(f"pairs/additive/{name}", partial(_pairs, each), _FALSE) for name, each in ADDITIVE.items()),
     Cell("pairs/additive/siblings", _among_siblings, _FALSE, repeats=60),
@@ -101,7 +98,5 @@ CELLS = [
         Cell(f"margin/{name}", partial(_ruling_out, name), _BOUNDED, {"nulls": 0.9} if name == "lines" else {})
         for name in DESIGNS
     ),
-    Cell(
-        "margin/invalid/no-error", partial(_ruling_out, "few-rows", is_trusting=True), _BOUNDED, invalid=True, repeats=30
-    ),
+    Cell("margin/invalid/no-error", _NO_ERROR, _BOUNDED, invalid=True, repeats=30),
 ]

@@ -41,13 +41,6 @@ def _with_flags(rng: Rng) -> np.ndarray:
     return np.where(np.arange(X.shape[1]) % 2, X, X > 0.5)
 
 
-def _with_total(rng: Rng) -> np.ndarray:
-    """The last column is about the sum of three others."""
-    X = chained(0.0, width=12)(rng)
-    X[:, -1] = (X[:, :3].sum(1) + 0.4 * X[:, -1]) / 1.8
-    return X
-
-
 def _tunnel(rng: Rng) -> np.ndarray:
     """Three lamps, the angles of two polarisers, and five settings that do nothing."""
     return rng.uniform([0, 0, 0, -np.pi, -np.pi, *[0] * 5], [1, 1, 1, np.pi, np.pi, *[1] * 5], (1000, 10))
@@ -59,10 +52,6 @@ def number(index: np.ndarray, rng: Rng) -> tuple[np.ndarray, dict[str, Any]]:
 
 def yes_or_no(index: np.ndarray, rng: Rng) -> tuple[np.ndarray, dict[str, Any]]:
     return 1 * (rng.random(len(index)) < expit(index)), {}
-
-
-def _heavy(index: np.ndarray, rng: Rng) -> tuple[np.ndarray, dict[str, Any]]:
-    return index + rng.lognormal(0, 1.2, len(index)), {}
 
 
 def _classes(index: np.ndarray, rng: Rng) -> tuple[np.ndarray, dict[str, Any]]:
@@ -130,6 +119,15 @@ def _labelled(rng: Rng) -> PairTable:
     return PairTable(X, y.to_numpy(), {frozenset((0, 8))})
 
 
+def _with_many_levels(rng: Rng) -> PairTable:
+    """The slope differs between twenty levels, and another column follows them closely."""
+    X = pd.DataFrame(chain(rng, 1000, 6, 0.85))
+    codes = np.digitize(X[0], np.linspace(-2, 2, 19))
+    y = rng.normal(np.linspace(-4, 4, 20))[codes] * X[4].to_numpy() + rng.standard_normal(len(X))
+    X[0] = [f"level {each}" for each in codes]
+    return PairTable(X, y, {frozenset((0, 4))})
+
+
 _OUTCOMES = {"classes": _classes, "grades": _grades, "counts": _counts, "survival": _times, "matched": _matched}
 ADDITIVE = {
     "lines": design(lambda x: x[0] + x[1] - x[5] + x[9]),
@@ -140,19 +138,9 @@ ADDITIVE = {
         columns=lambda rng: np.exp(0.8 * chained()(rng)),
     ),
     "odds": design(lambda x: 1.5 * (x[0] + x[1]) + x[5] - 1, outcome=yes_or_no),
-    "rare-events": design(lambda x: x[0] + x[3] - 4, columns=_with_flags, outcome=yes_or_no),
-    "heavy-noise": design(lambda x: x[0] + x[1], columns=chained(0.8, 400, 10), outcome=_heavy),
-    "strong-curves": design(
-        lambda x: 10 * (abs(x[0]) ** 0.5 + np.sin(3 * x[1]) + np.exp(x[2] / 2)), columns=chained(0.9, width=10)
-    ),
-    "curve-of-a-total": design(lambda x: 2 * np.cos(2 * x[-1]) + x[0], columns=_with_total),
-    "few-rows": design(lambda x: x[0] ** 2 + x[1], columns=chained(0.7, 60, 6)),
     "wide": design(lambda x: x[0] ** 2 + x[1] + abs(x[2]), columns=chained(0.7, 300, 300)),
     "clustered": _clustered,
     "gaps": _gappy,
-} | {
-    name: design(lambda x: 0.6 * x[0] + 0.8 * abs(x[1]) - 0.4 * x[4], columns=chained(0.7, width=8), outcome=outcome)
-    for name, outcome in _OUTCOMES.items()
 }
 INTERACTING = {
     "products": design(lambda x: x[0] + x[5] + x[10] + 0.2 * (x[0] * x[5] + x[10] * x[15]), (0, 5), (10, 15)),
@@ -162,15 +150,9 @@ INTERACTING = {
     "proxy": design(lambda x: x[0] + x[7] + 0.5 * x[0] * x[7], (0, 7), columns=_with_copy(0.95)),
     "subgroup": design(lambda x: x[4] + x[9] + x[4] * x[9] - 0.5, (4, 9), columns=_with_flags, outcome=yes_or_no),
     "near-copy": design(lambda x: x[7] + 0.3 * x[0] * x[7], (0, 7), columns=_with_copy(0.995)),
-    "strong-corner": design(lambda x: 6 * (x[2] > 0.3) * (x[7] > 0), (2, 7), columns=chained(0.8, width=10)),
-    "strong-bend": design(lambda x: 5 * np.maximum(x[2], x[4]), (2, 4), columns=chained(0.8, width=10)),
-    "parts-of-a-total": design(lambda x: 0.25 * x[:3].sum(0) * x[5], (0, 5), (1, 5), (2, 5), columns=_with_total),
-    "three-together": design(
-        lambda x: 0.5 * (1 + x[1]) * (1 + x[4]) * (1 + x[7]), (1, 4), (1, 7), (4, 7), columns=chained(0.7, width=10)
-    ),
     "polarisers": design(lambda x: 8 * np.cos(x[3] - x[4]) ** 2 + 3 * x[:3].sum(0), (3, 4), columns=_tunnel),
     "labels": _labelled,
-    "wide": design(lambda x: x[0] + x[50] + 0.4 * x[0] * x[50], (0, 50), columns=chained(0.5, 300, 300)),
+    "many-levels": _with_many_levels,
 } | {
     name: design(lambda x: 0.5 * x[0] + 0.5 * x[0] * x[5], (0, 5), columns=chained(0.5, width=8), outcome=outcome)
     for name, outcome in _OUTCOMES.items()

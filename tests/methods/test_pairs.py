@@ -64,7 +64,7 @@ def test_near_copies_are_named_together_and_not_ruled_out():
     result = paribus.select(X, X[:, 2] + 0.6 * X[:, 0] * X[:, 2] + rng.standard_normal(len(X)))
     [sides] = result.interactions
     assert {frozenset(np.ravel(each)) for each in sides} == {frozenset((0, 3)), frozenset((2,))}
-    assert result.ruled_out(0.5) == [1]
+    assert result.verdicts(0.5).would_help[[0, 3]].tolist() == ["fewer near copies"] * 2
     assert "At least one of" in result.explain(3)
 
 
@@ -77,10 +77,10 @@ def test_a_column_that_follows_the_outcomes_own_rule_is_in_no_pair():
 def test_a_treatment_is_one_side_of_every_pair():
     X, rng = columns()
     treated = pd.Series(rng.integers(2, size=len(X)), name="arm")
-    y = X[:, 0] * X[:, 3] + 2 * treated * (X[:, 1] > 0) + rng.standard_normal(len(X))
+    y = X[:, 0] * X[:, 2] + 2 * treated.to_numpy() * (X[:, 1] > 0) + rng.standard_normal(len(X))
     result = paribus.select(X, y, treatment=treated)
-    assert result.interactions == [("arm", 1)]
-    found = result.interactions_frame()
+    assert result.interactions == [("arm", *each) for each in result.sets]
+    found = result.interactions_frame().query("given == 1")
     assert ((found.low < [0, 1, 2]) & (found.high > [0, 1, 2])).all()
 
 

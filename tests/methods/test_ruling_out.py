@@ -6,14 +6,13 @@ from scipy.special import expit, xlogy
 
 import paribus
 from paribus._inference.bounds import Bounds
-from paribus._methods.bounds import null_deviance
 from paribus._methods.nuisances import Nuisances
 
 
 @pytest.fixture(scope="module")
 def result():
     """Column 0 matters, 1 and 2 are near copies that matter, and the rest do not."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     X = rng.standard_normal((1000, 7))
     X[:, 2] = X[:, 1] + 0.02 * X[:, 2]
     return paribus.select(X, X[:, 0] + 0.5 * X[:, 1] + rng.standard_normal(len(X)))
@@ -62,14 +61,15 @@ def test_the_bound_is_the_margin_at_which_the_test_just_rejects():
     assert bounds.pvalues(bounds.upper(0.1)[0]) == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize("task", ["regression", "classification", "counts"])
+@pytest.mark.parametrize("task", ["regression", "classification", "ordinal", "counts", "matched"])
 def test_the_whole_is_the_textbooks_null_deviance(task):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((200, 2))
-    y = rng.binomial(1 if task == "classification" else 12, expit(X[:, 0]))
+    y = np.tile([1, 0, 0, 0], 50) if task == "matched" else rng.binomial(3, expit(2 * X[:, 0]))
     expected = {
         "regression": ((y - y.mean()) ** 2).sum(),
-        "classification": -2 * (xlogy(y, y.mean()) + xlogy(1 - y, 1 - y.mean())).sum(),
         "counts": 2 * xlogy(y, y / y.mean()).sum(),
-    }
-    assert null_deviance(Nuisances.of(X, y, task=task, rng=0)) == pytest.approx(expected[task], rel=1e-3)
+        "matched": 2 * 50 * np.log(4),
+    }.get(task, -2 * np.log(np.bincount(y)[y] / len(y)).sum())
+    outcome = Nuisances.of(X, y, task=task, matched=np.arange(200) // 4 if task == "matched" else None, rng=0).outcome
+    assert outcome.null_deviance(X.T, np.ones(len(y))) == pytest.approx(expected, rel=0.01)

@@ -16,8 +16,8 @@ DOSE = "<b>dose</b> $x^$"
 
 @pytest.fixture(scope="module")
 def result():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.standard_normal((600, 2)), columns=[DOSE, "noise"])
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.standard_normal((1200, 2)), columns=[DOSE, "noise"])
     X["site"] = rng.choice(["east", "north", "west"], len(X))
     return paribus.select(X, X[DOSE] * (1 + (X.site == "west")) + (X.site == "north") + rng.standard_normal(len(X)))
 

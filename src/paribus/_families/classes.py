@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, xlogy
 
 from paribus._data.levels import baseline_first
 from paribus._data.outcome import Response
@@ -122,6 +122,10 @@ class Classes(Family):
         # A class that the model separates would otherwise have no noise, and make every chance pattern certain.
         noise = np.cov(errors, aweights=weights) + LEAST_INFORMATION * np.cov(classes, aweights=weights)
         return np.linalg.solve(np.linalg.cholesky(noise), classes - fit.residuals(classes) + errors), weights, 1.0
+
+    def null_deviance(self, design: Floats, weights: Floats) -> float:
+        totals = weights @ self.matrix
+        return float(-2 * xlogy(totals, totals / totals.sum()).sum())
 
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         """Each class against the first, on the rows of those two, where their odds are those of the whole model."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from paribus._data.outcome import Response
 from paribus._errors import InputError, listing
@@ -95,6 +96,13 @@ class Counts(ScoredFamily):
         mean = self.exposure * self.inverse_link(index)[:, 0]
         damping = 1 / (1 + dispersion(self.values, mean, weights) * mean)
         return Scores(index.T, ((self.values - mean) * damping)[None], mean * damping, index.T[:0])
+
+    def null_deviance(self, design: Floats, weights: Floats) -> float:
+        """The negative binomial's, at the dispersion that `design` leaves."""
+        counts, mean = self.values, self.exposure * (weights @ self.values) / (weights @ self.exposure)
+        alpha = dispersion(counts, self.exposure * self.inverse_link(self.index(design, weights))[:, 0], weights)
+        excess = (counts + 1 / alpha) * (np.log1p(alpha * counts) - np.log1p(alpha * mean))
+        return float(2 * (xlogy(counts, counts / mean) - excess) @ weights)
 
     def separations(self, terms: Floats) -> Bools:
         return peaks_at(terms, self.values > 0)[None]

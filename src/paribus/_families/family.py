@@ -190,6 +190,11 @@ class Family(ABC):
         information = self.information(mean := self.inverse_link(index), weights)
         return index.T + (self.matrix - mean)[:, -1] / information, weights * information, 1.0
 
+    def null_deviance(self, design: Floats, weights: Floats) -> float:
+        """Of the outcome about its mean, in the units of the `expansions` around the fit on `design`."""
+        nulls = self.expansions(design[:0], weights)
+        return sum(float(each.residuals[0] ** 2 / each.information[0].clip(1e-300) @ weights) for each in nulls)
+
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         """Around the fit on `design`: one for each index on which effects are reported."""
         mean = self.inverse_link(index := self.index(design, weights))

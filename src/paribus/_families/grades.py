@@ -100,6 +100,9 @@ class Grades(ScoredFamily):
         slopes, intercepts = cumulative_logit(design, self.values.astype(int), weights)
         return self._scores_at(design.T @ slopes.T + intercepts)
 
+    def null_deviance(self, design: Floats, weights: Floats) -> float:
+        return self.classes.null_deviance(design, weights)
+
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         grades = self.values.astype(int)
         slopes, intercepts = cumulative_logit(design, grades, weights)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy.special import gammaln
 
 from paribus._data.outcome import Response
 from paribus._data.sampling import Sampling, numbered
@@ -88,6 +89,12 @@ class Matched(ScoredFamily):
         scores = self._bounded_scores(design, weights)
         target = self.sampling.within(scores.fitted + scores.shift / scores.information, scores.information)
         return target, weights * scores.information, 1 - (self._sets.max() + 1) / len(weights)
+
+    def null_deviance(self, design: Floats, weights: Floats) -> float:
+        """Any choice of a set's cases is as likely as any other."""
+        sizes, cases = np.bincount(self._sets), np.bincount(self._sets, self.values)
+        choices = gammaln(sizes + 1) - gammaln(cases + 1) - gammaln(sizes - cases + 1)
+        return float(2 * (choices / sizes.clip(1))[self._sets] @ weights)
 
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         (plain,), (control, case) = super().expansions(design, weights), self.labels

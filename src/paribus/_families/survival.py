@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import kl_div
 
 from paribus._data.levels import is_yes_or_no
 from paribus._data.outcome import Response
@@ -157,6 +158,12 @@ class Survival(ScoredFamily):
         return Scores(
             hazards.index[None], hazards.martingale[None], seen, hazards.drift[None][: len(self.follow_up.ends) - 1]
         )
+
+    def null_deviance(self, design: Floats, weights: Floats) -> float:
+        """Poisson's, of each row's events against those that its time at risk would bring."""
+        (null,) = self.expansions(design[:0], weights)
+        expected = null.information.sum(0).clip(1e-300)
+        return float(2 * kl_div((expected + null.residuals.sum(0)).clip(0), expected) @ weights)
 
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         """With a baseline for each step of time."""

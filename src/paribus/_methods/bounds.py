@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
-from paribus._data.sampling import group_totals
 from paribus._inference.bounds import Bounds, bounds_of
 from paribus._methods.estimates.directions import Regressions
 from paribus._methods.estimates.fits import Terms
@@ -30,11 +28,8 @@ def bound_shares(nuisances: Nuisances, regressions: Regressions, pairs: Sequence
     problem, fits, dictionary = nuisances.problem, regressions.neutral(nuisances), nuisances.dictionary
     found, rows = np.full((len(Bounds._fields), len(problem.features.names)), np.nan), len(dictionary.values)
     features, columns = problem.tested_columns
-    factors, deviance, partnered = (
-        Factors(dictionary),
-        null_deviance(nuisances),
-        {j for each in pairs for j in each.columns},
-    )
+    factors, partnered = Factors(dictionary), {j for each in pairs for j in each.columns}
+    deviance = fits.outcome.null_deviance(dictionary.evaluate(fits.terms), problem.sampling.weights)
     batches: dict[object, list[tuple[int, Ints, list[Term], Residual]]] = defaultdict(list)
     for k, own, law in zip(features.tolist(), columns, nuisances.sampler.rough_laws(columns), strict=True):
         if len(own) > _MOST_COLUMNS or not len(law.residuals) or not law.free[:rows].any():
@@ -63,24 +58,6 @@ def bound_shares(nuisances: Nuisances, regressions: Regressions, pairs: Sequence
     for (batch,), seen in zip(tasks, nuisances.workers.map_here(bound, tasks), strict=True):
         found[:, [each[0] for each in batch]] = seen
     return Bounds(*found)
-
-
-def null_deviance(nuisances: Nuisances) -> float:
-    """Of the outcome about its mean. That of a censored time is the Poisson deviance of its events."""
-    outcome, sampling = nuisances.outcome, nuisances.problem.sampling
-    weights, expansions = sampling.weights, outcome.expansions(nuisances.dictionary.evaluate([]), sampling.weights)
-    residuals, information = expansions[0].residuals.sum(0), expansions[0].information.sum(0)
-    if sampling.sets is not None:  # any choice of a set's cases is as likely as any other
-        sizes, cases = np.bincount(sampling.sets), group_totals(1.0 * (residuals > 0), sampling.sets)
-        choices = gammaln(sizes + 1) - gammaln(cases + 1) - gammaln(sizes - cases + 1)
-        return float(2 * choices @ (group_totals(weights, sampling.sets) / sizes))
-    if isinstance(expansions[0].chance, float):
-        counts = (information + residuals).clip(0)
-        return float(2 * (xlogy(counts, counts / information.clip(1e-300)) - residuals) @ weights)
-    if expansions[0].chance is not None or len(expansions[0].residuals) > 1:  # classes and grades
-        totals = np.bincount(np.unique(outcome.values, return_inverse=True)[1], weights)
-        return float(-2 * xlogy(totals, totals / totals.sum()).sum())
-    return sum(float(each.residuals[0] ** 2 / each.information[0].clip(1e-300) @ weights) for each in expansions)
 
 
 def _forms(dictionary: Dictionary, columns: Ints) -> list[Term]:
