@@ -29,8 +29,17 @@ def test_select_gives_the_librarys_answer_at_a_fixed_seed(as_json, table):
     assert document["selected"] == expected.selected == ["dose", "age"]
     assert column(document, "pvalue") == pytest.approx(expected.pvalue)
     assert (document["format_version"], document["seed"], document["settings"]["outcome"]) == (1, 0, "y")
-    keys = "format_version sets selected error_rate guarantee missingness treatment effects score diagnostics seed"
-    assert list(document) == [*keys.split(), "settings", "versions", "notes", "variables"]
+    keys = "format_version sets selected error_rate guarantee missingness treatment effects interactions ruled_out"
+    assert list(document) == [
+        *keys.split(),
+        "score",
+        "diagnostics",
+        "seed",
+        "settings",
+        "versions",
+        "notes",
+        "variables",
+    ]
     assert as_json(f"{SELECT} --jobs 2") == document
 
 

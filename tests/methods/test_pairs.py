@@ -52,6 +52,17 @@ def test_a_pair_is_on_the_scale_of_the_effects():
     assert unordered(quick_pairs(PairTable(X, rng.normal(chance, 0.1), set()))) == {frozenset((0, 2))}
 
 
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_rounding_makes_no_pair_in_an_exact_sum(seed):
+    X = chain(np.random.default_rng(seed), 500, 6, 0.5)
+    assert quick_pairs(PairTable(X, X[:, 0] + 2 * X[:, 1], set())) == []
+
+
+def test_flags_that_fix_the_outcome_together_are_a_pair():
+    X = 1 * (columns()[0] > 0)
+    assert unordered(quick_pairs(PairTable(X, X[:, 0] ^ X[:, 1], set()))) == {frozenset((0, 1))}
+
+
 @pytest.mark.parametrize("name", ["classes", "grades", "counts", "survival", "matched", "labels", "polarisers"])
 def test_each_kind_of_outcome_and_column_has_its_pair(name):
     table = INTERACTING[name](np.random.default_rng(0))

@@ -16,7 +16,7 @@ DOSE = "<b>dose</b> $x^$"
 
 @pytest.fixture(scope="module")
 def result():
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     X = pd.DataFrame(rng.standard_normal((1200, 2)), columns=[DOSE, "noise"])
     X["site"] = rng.choice(["east", "north", "west"], len(X))
     return paribus.select(X, X[DOSE] * (1 + (X.site == "west")) + (X.site == "north") + rng.standard_normal(len(X)))

@@ -100,7 +100,7 @@ def _parts(first: Estimate, seen: Estimate) -> tuple[Floats, ...]:
         np.einsum("fd,fde,fe->f", coordinates, covariance, coordinates) / squares, trace / first.rank.clip(1)
     )
     # The regression's other terms take their part of any effect, as they do of the noise.
-    rows = np.count_nonzero(first.fit.information)
+    rows = int(np.count_nonzero(first.fit.information))
     taken = rows / max(rows - len(first.fit.slopes) + len(first.fit.own) - 1, 1)
     effect = np.einsum("fd,fdn->fn", coordinates, first.paths)
     return effect, (first.fall if fall is None else fall) * taken, trace * taken, variance * taken, freedom

@@ -60,7 +60,8 @@ def pairs_of(run: Run, rule: Rule, sets: Sequence[tuple[tuple[Name, ...], float]
             for members, pvalue in sets
         ]
     places = {name: k for k, name in enumerate(run.names)}
-    return [
-        ReportedPair(*sorted(sides[:2], key=lambda side: places[side[0]]), each.pvalue, each.contrasts)  # type: ignore[call-arg]
-        for each, sides in reported(run.pairs, rule)
-    ]
+    found = []
+    for each, sides in reported(run.pairs, rule):
+        one, other = sorted([sides.one, sides.other], key=lambda side: places[side[0]])
+        found.append(ReportedPair(one, other, each.pvalue, each.contrasts))
+    return found

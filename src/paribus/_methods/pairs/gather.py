@@ -54,7 +54,10 @@ def find_pairs(nuisances: Nuisances, fits: Fits, widening: Floats) -> Found:
     for k, own in zip(*nuisances.problem.tested_columns, strict=True):
         by_column[own] = np.maximum(by_column[own], widening[k])
     model, pairs = PairModel(nuisances, fits, factors, additive, found, by_column), dict[frozenset[Name], Pair]()
-    every = {j: names.get(j, nuisances.problem.table.names[j]) for j in columns}
+
+    def named(side: list[int]) -> tuple[Name, ...]:
+        return tuple(dict.fromkeys(names.get(j, nuisances.problem.table.names[j]) for j in side))
+
     for each in found:
         if not {*each.columns} <= names.keys() or len(key := frozenset(names[j] for j in each.columns)) < 2:
             continue
@@ -64,7 +67,7 @@ def find_pairs(nuisances: Nuisances, fits: Fits, widening: Floats) -> Found:
         if seen is None or (key in pairs and pairs[key].pvalue / pairs[key].weight < seen.pvalue / weight):
             continue
         contrasts = tuple(contrasts_of(model, each, seen.subject, names))
-        sides = [Sides(*(tuple(dict.fromkeys(every[j] for j in side)) for side in own), p) for *own, p in seen.sides]  # type: ignore[call-arg]
+        sides = [Sides(named(one), named(other), doubt) for one, other, doubt in seen.sides]
         pairs[key] = Pair(seen.pvalue, weight, tuple(sides), contrasts)
     return Found(Pairs(tuple(pairs.values()), weights.count), found)
 

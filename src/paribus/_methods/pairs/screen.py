@@ -51,6 +51,7 @@ class PairScreen:
             places = np.flatnonzero(is_open)
             for k in places[np.argsort(-worth.ravel()[places], kind="stable")[: _NOMINEES + len(taken)]].tolist():
                 a, b = divmod(k, len(right.columns))
-                found.append((-worth[a, b], Candidate(*sorted([int(one[a, 0]), int(other[b])]), grain)))  # type: ignore[call-arg]
+                ends = int(one[a, 0]), int(other[b])
+                found.append((-worth[a, b], Candidate(min(ends), max(ends), grain)))
         finest = {each.columns: each.grain for each in sorted(taken)}
         return [each for _, each in sorted(found) if each.grain > finest.get(each.columns, -1)][:_NOMINEES]

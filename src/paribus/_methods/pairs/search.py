@@ -57,6 +57,9 @@ class PairSearch:
         self._base = _basis(np.vstack([self._root, self._scaled(design[:, rows])]))
         self._target = _less(self._scaled(residuals[:, rows] / self._information), self._base)
         self._target = _basis(self._target) * np.sqrt(len(rows))
+        whole = (outcome.residuals(design[:0], sampling.weights).tested ** 2).sum()
+        self._rounding = _EXACT * max(float(whole / ((residuals**2).sum() + 1e-300)), 1)
+        """As a share of the target, which for an exact sum of the columns is nothing else."""
 
     def run(self, columns: Sequence[int], hints: Sequence[Candidate]) -> list[Candidate]:
         """`columns` have the most promising first. `hints` are the products of the outcome's own regression."""
@@ -65,13 +68,13 @@ class PairSearch:
         screen = PairScreen(self._factors, columns, self._rows, self._weights, self.room)
         basis, most = self._with(found, self._base), self._most_terms + len(self._base)
         while len(tried) < _MOST_PAIRS and len(basis) < most:
-            if ((left := _less(self._target, basis)) ** 2).mean() <= _EXACT or not len(left):
+            if ((left := _less(self._target, basis)) ** 2).mean() <= self._rounding or not len(left):
                 break
             taken = {each.columns for each in found}
             nominees = screen.nominees(left * self._root, [*found, *tried])
             nominees += [each for each in hints if each.columns not in taken and each not in nominees + tried]
             seen = {each: self._evidence(each, basis, left) for each in nominees}
-            passing = [each for each in seen if seen[each].pvalue <= LOOSEST * (len(found) + 1) * self._weight(each)]
+            passing = [each for each in seen if seen[each].pvalue < LOOSEST * (len(found) + 1) * self._weight(each)]
             if not passing:
                 break
             best = max(passing, key=lambda each: surprise(*seen[each][:2]) + np.log(self._weight(each)))
@@ -106,7 +109,7 @@ class PairSearch:
         after, fall, size = left - scores @ own, float((scores**2).sum()), scores.size
         # Each row is judged by a fit without it, so that a few wild rows cannot make a pair.
         held_out = np.where(leverage < HIGHEST_LEVERAGE, after / (1 - leverage).clip(1e-9), left)
-        even = float((after**2).mean(0).sum()) / freedom + _EXACT
+        even = float((after**2).mean(0).sum()) / freedom + self._rounding
         seen = sum(float((self._sampling.totals(own * each) ** 2).sum()) for each in held_out) / size
         return _Evidence(fall / even, size, float(chdtrc(size, fall / max(seen, even))))
 
@@ -129,7 +132,7 @@ class PairSearch:
         def error(chosen: set[int]) -> float:
             places = np.flatnonzero(np.isin(owners, list(chosen)))
             explained = inverse_root(gram[np.ix_(places, places)]) @ gram[places, -outputs:]
-            return max(float(np.trace(gram[-outputs:, -outputs:]) - (explained**2).sum()), _EXACT)
+            return max(float(np.trace(gram[-outputs:, -outputs:]) - (explained**2).sum()), self._rounding)
 
         chosen = set(range(len(found)))
         for k in (k for k, each in enumerate(found) if each not in kept):
