@@ -75,3 +75,11 @@ def test_a_follower_is_left_out_with_a_note_unless_it_also_acts():
 def test_a_sensor_gets_no_set_beside_its_motor():
     data = designs.motors(np.random.default_rng(3), 3000)
     assert sorted(map(min, paribus.select(data.X, data.y, rng=0).sets)) == [0, 1, 2, 3]
+
+
+def test_a_cause_that_other_columns_nearly_fix_is_not_left_out():
+    rng = np.random.default_rng(3)
+    X = rng.standard_normal((1000, 5))
+    X[:, 1] = plan = rng.integers(5, size=1000)
+    X[:, 2] = np.array([0, 1, 0.6, 1.1, 0.9])[plan] * np.minimum(5 + 1.5 * X[:, 0] + 0.08 * X[:, 2], 6)
+    assert paribus.select(X, rng.normal(6 * np.tanh(X[:, 2] - 4)), rng=0).sets == [(2,)]

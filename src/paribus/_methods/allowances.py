@@ -68,7 +68,7 @@ def allowances(
     pvalue = np.where(widening > 1, 2 * ndtr(-z / widening), pvalue)
     checked = np.flatnonzero(benjamini_hochberg(pvalue, _WORTH_A_CHECK))
     followers = _followers(nuisances, estimates, redrawn, checked[np.argsort(pvalue[checked], kind="stable")])
-    for k, ((own, _), _) in followers.items():
+    for k, ((own, _), *_) in followers.items():
         pvalue[k], widening[k] = np.clip(2 * ndtr(-own), pvalue[k], 1), max(widening[k], z[k] / max(own, 1))
     notes = [_BACKGROUND] * (kinship is not None)
     if doubted := [names[k] for k, each in followers.items() if each.nugget.own < VISIBLE]:
@@ -85,7 +85,7 @@ def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> 
     active, names, notes = problem.active.copy(), problem.table.names, []
     disproved = {k: each for k, each in followers.items() if _is_disproved(each)}
     suspects = {j for k in disproved for j in problem.drawn_columns[k].tolist()}
-    for k, (_, leaders) in disproved.items():
+    for k, (_, leaders, _) in disproved.items():
         own, others = problem.drawn_columns[k].tolist(), [j for j in leaders if j not in suspects]
         if others and likeness(own, others).max() < _NEAR_COPY:
             active[own] = False
@@ -115,7 +115,8 @@ def _followers(
     regression, sampler, sampling = nuisances.regression, nuisances.sampler, nuisances.problem.sampling
     target, dictionary = regression.outcome.standardised(sampling.weights), nuisances.dictionary
     rows = np.arange(len(sampling.weights))
-    beside, followers = estimates.regressions.best.least_squares(rows, sampling), Followers(nuisances)
+    beside = (best := estimates.regressions.best).least_squares(rows, sampling)
+    followers = Followers(nuisances, Others.of(dictionary.evaluate(best.terms), sampling.weights).left(target))
     # A close follower leaves no trace of its leaders in the residuals, so the outcome itself is searched too.
     products = [*regression.products, *find_products(dictionary, target, rows, price=_HINT)]
     products += [(term,) for term in regression.terms if term.partner >= 0]
@@ -153,4 +154,5 @@ def _followers(
 
 
 def _is_disproved(following: Following) -> bool:
-    return following.nugget.own < VISIBLE and following.nugget.shortfall > _DISPROVED
+    """A cause that other columns nearly fix has no nugget either. But beside it, they have nothing left to explain."""
+    return following.nugget.own < VISIBLE and min(following.nugget.shortfall, following.misfit) > _DISPROVED

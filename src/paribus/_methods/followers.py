@@ -28,6 +28,8 @@ class Following(NamedTuple):
     nugget: Nugget
     leaders: Space
     """The columns that it follows."""
+    misfit: float
+    """The z-score of what rows that are near in those still share, in a regression that has the variable too."""
 
 
 class Others(NamedTuple):
@@ -45,7 +47,8 @@ class Others(NamedTuple):
 class Followers:
     """Rows are compared in a few spaces that the fits suggest, and the best of those is improved column by column."""
 
-    def __init__(self, nuisances: Nuisances) -> None:
+    def __init__(self, nuisances: Nuisances, left: Floats | None = None) -> None:
+        """`left` is what the whole regression leaves of the outcome. Without it, no misfit is measured."""
         self._dictionary, self._outcome = nuisances.dictionary, nuisances.regression.outcome
         self._weights = nuisances.problem.sampling.weights
         self._target = self._outcome.standardised(self._weights)
@@ -53,6 +56,7 @@ class Followers:
         self._sampling = nuisances.in_blocks().problem.sampling.take(self._rows)
         self._ties = 1e-7 * nuisances.seeds.stream("ties").random(len(self._rows))
         self._nearest: dict[Space, Nearest] = {}
+        self._left = (0 * self._target if left is None else self._outcome.tempered(left))[:, self._rows]
 
     def check(self, terms: Floats, others: Others, leaders: Sequence[int], groups: list[set[int]]) -> Following | None:
         """None unless a variable's `terms` go with the residuals of rows that are near in other columns.
@@ -102,8 +106,9 @@ class Followers:
             space = better
         if found[space] < np.sqrt(penalty(len(found)) + penalty()):
             return None
-        followed = {*space} - {_INDEX} or leaders
-        return Following(nearest(space).nugget(direction, residuals, self._sampling), tuple(sorted(followed)))
+        followed, near = tuple(sorted({*space} - {_INDEX} or leaders)), nearest(space)
+        misfit = near.shared(self._left, self._left, self._sampling)
+        return Following(near.nugget(direction, residuals, self._sampling), followed, misfit)
 
     def acting_together(self, products: Iterable[Sequence[Term]], without: Collection[int]) -> list[set[int]]:
         """The columns of each product, and of each chain of products that share columns."""
