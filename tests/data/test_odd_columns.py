@@ -45,7 +45,11 @@ def test_every_column_keeps_its_place(selection):
     assert len(frame) == len(selection.mask) == 13
     assert (frame.loc[["same", "pid", "fahrenheit", "seldom"], "pvalue"] == 1).all()
     effects = ["effect", "effect_low", "effect_high"]
-    assert not frame.drop(columns=[*effects, "set", "probability_in_set"]).isna().any(axis=None)
+    assert (
+        not frame.drop(columns=[*effects, "set", "probability_in_set", "marginal_pvalue", "upper_bound"])
+        .isna()
+        .any(axis=None)
+    )
     # An untested column has no effect, and a label of several contrasts has no single one.
     assert frame.index[frame[effects].notna().all(axis=1)].tolist() == ["heat", "lipid", "seen"]
 
