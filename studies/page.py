@@ -223,7 +223,8 @@ _HEAD = """# Measured figures
 
 `make page` writes this page from the repeats that `make study` and `make ablation` have saved, all with one version of
 the code. Rows with few repeats are weak evidence. Seeds start at 10,000. No constant was tuned on those, but the first
-few of `tall/derived` and `gaps/at-random` showed two faults that are mended, so those rows are no fresh check.
+few of `tall/derived`, `gaps/at-random` and `copies/stones/500` showed faults that are mended, so those rows are no
+fresh check.
 Some rows that missed a target at few repeats were given more, and most that passed were not, which favours passing.
 "±" is one Monte Carlo standard error. An error rate
 passes its check if it is at most its level, within two standard errors. Cells named `invalid` or `broken` must be

@@ -63,6 +63,16 @@ def test_the_nugget_is_what_a_variable_does_beyond_a_shared_function(slope):
     assert own > 5 if slope else own < 2
 
 
+@pytest.mark.parametrize(
+    "seed", [10012, 10034, 10020], ids=["a product of copies", "its own normal scores", "a copy beside its spline"]
+)
+def test_a_curve_is_not_given_to_copies_when_other_terms_hide_it(seed):
+    data = designs.stones(np.random.default_rng(seed), 500)
+    result = paribus.select(data.X, data.y, rng=seed)
+    assert any(0 in each for each in result.sets)
+    assert all(0 in each for each in result.sets[len(result.selected) :])
+
+
 def test_a_follower_is_left_out_with_a_note_unless_it_also_acts():
     data = designs.FOLLOWERS["band"](np.random.default_rng(1))
     result = paribus.select(data.X, data.y, rng=0)

@@ -16,7 +16,7 @@ from paribus._regression.least_squares import inverse_root, moments
 from paribus._regression.penalty import gain, penalty
 from paribus._regression.products import product, stacked
 from paribus._regression.stepwise import forward_backward
-from paribus._types import Floats
+from paribus._types import Bools, Floats, Ints
 
 _COPIES, _MOST_TRIED = 4, 24  # bound the work
 _ROWS_A_KNOT = 10
@@ -26,7 +26,7 @@ class Smooth(NamedTuple):
     terms: list[Term]
     """The column's line, and its bends."""
     slopes: Floats
-    """(outputs, terms)"""
+    """(curves, terms): one or two for each output."""
     is_needed: bool
     """Whether it fits better than the regression, or does without a term of another column."""
 
@@ -64,6 +64,15 @@ def _candidates(dictionary: Dictionary, terms: Sequence[Term], target: Floats, w
     return list(dict.fromkeys(slots[copies.ravel()].tolist()))[:_MOST_TRIED]
 
 
+class _Fit(NamedTuple):
+    size: int
+    penalised_error: float
+    bend: float
+    """The χ² of the spline's bends."""
+    kept: Ints
+    """The places in the Gram matrix of the base, and of the regression's terms that are still worth their price."""
+
+
 class _Trial:
     def __init__(
         self, dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats, base: Floats, tried: int
@@ -72,12 +81,14 @@ class _Trial:
         self._series, self._outputs = stacked(stacked(base, dictionary.evaluate(terms)), target), len(target)
         self._rows, costs = dictionary.sampling.n_units, Costs(dictionary, list(terms), len(target), 0, len(weights))
         self._costs = np.append(np.full(len(base), -np.inf), [costs.of(term) for term in terms])
+        self._columns = [*([[]] * len(base)), *(dictionary.columns_of([term]) for term in terms)]
 
     def bends(self, slot: int) -> bool:
-        """A quick look, with the coarsest spline."""
+        """A quick look, with the two coarsest splines. Beside the first, a near copy can still pay its way."""
         if any(term.curve and term.slot == slot for term in self._terms):
             return True
-        return self._fit(self._gram(_spline(slot, size := SPLINE_SIZES[0])), size, size)[1] > self._price(size)
+        gram = self._gram(_spline(slot, SPLINE_SIZES[1]))
+        return any(self._fit(slot, gram, size).bend > self._price(size) for size in SPLINE_SIZES[:2])
 
     def smooth(self, slot: int, sizes: list[int]) -> Smooth | None:
         """None unless it clearly bends."""
@@ -86,23 +97,16 @@ class _Trial:
             return None
         gram = self._gram(own := _spline(slot, sizes[-1]))
         # Akaike's price of 2 a knot is low, as too fine a spline does a test less harm than too coarse a one.
-        size, (_, bend, kept, slopes) = min(
-            ((size, self._fit(gram, sizes[-1], size)) for size in sizes),
-            key=lambda each: each[1][0] + 2 * each[0] * self._outputs,
+        size, _, bend, kept = min(
+            (self._fit(slot, gram, size) for size in sizes),
+            key=lambda each: each.penalised_error + 2 * each.size * self._outputs,
         )
-        all_terms = np.arange(len(self._costs)) + sizes[-1] + 1
-        better = gain(self._error(gram, np.r_[: size + 1, all_terms]), self._error(gram, all_terms), self._rows).sum()
-        columns = (
-            self._dictionary.columns_of([term])
-            for term, stays in zip(self._terms, kept[-len(self._terms) :], strict=True)
-            if not stays
-        )
-        displaces = any(each != [self._dictionary.owner[slot]] for each in columns)
-        return (
-            Smooth(own[: size + 1], slopes, displaces or better > self._price(size))
-            if bend > self._price(size)
-            else None
-        )
+        if bend <= self._price(size):
+            return None
+        spline, places = np.arange(size + 1), np.arange(len(self._costs)) + len(own)
+        better = gain(self._error(gram, np.r_[spline, places]), self._error(gram, places), self._rows).sum()
+        displaces = not (self._is_own(slot) | np.isneginf(self._costs) | np.isin(places, kept)).all()
+        return Smooth(own[: size + 1], self._slopes(gram, spline, kept), displaces or better > self._price(size))
 
     def _price(self, size: int) -> float:
         return penalty(self._tried, 1, size * self._outputs) + penalty()
@@ -110,16 +114,30 @@ class _Trial:
     def _gram(self, spline: list[Term]) -> Floats:
         return moments(stacked(self._dictionary.evaluate(spline), self._series), self._weights)[1]
 
-    def _fit(self, gram: Floats, whole: int, size: int) -> tuple[float, float, np.ndarray, Floats]:
-        """With the line and the first `size` of `whole` bends: the penalised error, the bends' χ², the regression's
-        terms that are still worth their price, and the spline's slopes."""
-        places, costs = np.r_[: size + 1, whole + 1 : len(gram)], np.append(np.full(size + 1, -np.inf), self._costs)
-        kept = forward_backward(gram[np.ix_(places, places)], self._rows, costs, len(costs), len(costs))[size + 1 :]
-        chosen = np.r_[: size + 1, whole + 1 + np.flatnonzero(kept)]
-        error, root = self._error(gram, chosen), inverse_root(gram[np.ix_(chosen, chosen)])
-        bend = gain(error, self._error(gram, np.delete(chosen, np.s_[1 : size + 1])), self._rows).sum()
-        slopes = gram[-self._outputs :, chosen] @ root.T @ root[:, : size + 1]
-        return self._rows * np.log(error).sum() + self._costs[kept].clip(0).sum(), float(bend), kept, slopes
+    def _is_own(self, slot: int) -> Bools:
+        return np.array([each == [self._dictionary.owner[slot]] for each in self._columns], dtype=bool)
+
+    def _fit(self, slot: int, gram: Floats, size: int) -> _Fit:
+        """With the line and the first `size` bends. They replace the column's other terms, which would hide them."""
+        others = np.flatnonzero(~self._is_own(slot))
+        costs = np.append(np.full(size + 1, -np.inf), self._costs[others])
+        places = np.r_[: size + 1, len(gram) - len(self._series) + others, len(gram) - self._outputs : len(gram)]
+        stays = forward_backward(gram[np.ix_(places, places)], self._rows, costs, len(costs), len(costs))[size + 1 :]
+        kept = places[size + 1 : len(costs)][stays]
+        error = self._error(gram, np.r_[: size + 1, kept])
+        bend = gain(error, self._error(gram, np.r_[0, kept]), self._rows).sum()
+        return _Fit(size, self._rows * np.log(error).sum() + self._costs[others[stays]].clip(0).sum(), bend, kept)
+
+    def _slopes(self, gram: Floats, spline: Ints, kept: Ints) -> Floats:
+        """A curve that is fitted beside a term much like it leaves a hole that only that term fills. So it is also
+        fitted without those that the spline mostly explains."""
+        explained = ((inverse_root(gram[np.ix_(spline, spline)]) @ gram[np.ix_(spline, kept)]) ** 2).sum(0)
+        is_base = np.isneginf(self._costs[kept - len(gram) + len(self._series)])
+        unlike, slopes = kept[is_base | (2 * explained < gram.diagonal()[kept])], []
+        for beside in [kept, unlike][: 1 + (len(unlike) < len(kept))]:
+            root = inverse_root(gram[np.ix_(chosen := np.r_[spline, beside], chosen)])
+            slopes.append(gram[-self._outputs :, chosen] @ root.T @ root[:, : len(spline)])
+        return np.vstack(slopes)
 
     def _error(self, gram: Floats, places: np.ndarray) -> Floats:
         explained = inverse_root(gram[np.ix_(places, places)]) @ gram[places, -self._outputs :]
