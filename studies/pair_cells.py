@@ -31,7 +31,7 @@ _BOUNDED = {"at the margin": 0.1, "bound too low": 0.1}
 
 def quick_pairs(table: PairTable) -> list[tuple[Any, Any]]:
     """The pairs of `select` in a quarter of its time, without its allowances for relatives and followers."""
-    with patch("paribus._api.in_the_population") as recipe, patch("paribus._api.public", Mock()):
+    with patch("paribus._blocks.run.in_the_population") as recipe, patch("paribus._api.public", Mock()):
         paribus.select(table.X, table.y, rng=0, **table.options)
     nuisances = recipe.call_args.args[0]
     nuisances = nuisances.amended(seeds=replace(nuisances.seeds, is_fixed=True))

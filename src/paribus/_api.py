@@ -1,35 +1,36 @@
 """The three public functions, each a short recipe over the methods."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from paribus._blocks.run import Recipe, population_result
 from paribus._data.features import FeatureChoice
+from paribus._data.row_blocks import BY_ROW, NEED_ALL_ROWS, Source
 from paribus._data.splits import is_prefit
 from paribus._errors import InputError, check_choice, check_count
 from paribus._families.losses import LossChoice
 from paribus._inference.combination import combine
 from paribus._inference.rule import Rule
 from paribus._methods.accounts.gather import gather_effects
-from paribus._methods.dependence.search import allow_for_dependence
 from paribus._methods.estimates.estimates import estimate_features
-from paribus._methods.gaps import allow_for_gaps
 from paribus._methods.knockoffs.choose import check_arguments, knockoff_statistics, with_disjoint_groups
-from paribus._methods.nuisances import Nuisances
 from paribus._methods.stand_ins import hidden_variables
 from paribus._methods.testing import holds_in_series
-from paribus._methods.treatment import unadjustable_rows
 from paribus._output.results import Importance, Knockoffs, Selection, public
 from paribus._progress import reporting
-from paribus._recipes import SELECT, in_the_population, of_the_model
+from paribus._recipes import SELECT, fitted_to_rows, of_the_model
 from paribus._record import record
 from paribus._seeds import RandomSource
 
 METHODS = ("robust-cpi", "half-cpi", "cpi", "loco", "sage", "pfi")
 ESTIMANDS = ("auto", "population", "model")
+
+_TABLE = "X", "features", "labels", "missing", "unlabeled", "event_code"
+_CHOICES = "model", "sampler", "dependence", "task", "rng", "n_jobs"
 
 
 def select(
@@ -74,7 +75,9 @@ def select(
     Parameters
     ----------
     X
-        A NumPy array, or a pandas or polars frame. Labels, dates and missing cells are fine.
+        A NumPy array, or a pandas or polars frame. Labels, dates and missing cells are fine. Or the path of a Parquet
+        file or folder, or a Dask frame; `y` and the other values for each row may then be names of its columns.
+        Past 200,000 rows, any table is analysed a block of rows at a time.
     y
         One number, class label or grade for each row. Grades are an ordered categorical or a polars Enum. Rows without
         one are left out, with a note.
@@ -156,13 +159,9 @@ def select(
     """
     rule = Rule.of(fdr=fdr, correction=correction)
     _check_prefit(model, cv)
-    common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
-    observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    observed |= {"entry": entry, "matched": matched, "missing": missing, "frequency": _for_splits(frequency, cv)}
+    arguments = _shared(locals(), is_canonical=sampler is None)
     with reporting("Working", progress):
-        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
-        nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=sampler is None)
-        return public(in_the_population(nuisances, SELECT, cv)._apply(rule))
+        return public(population_result(arguments, Recipe(SELECT, cv))._apply(rule))
 
 
 def importance(
@@ -252,15 +251,12 @@ def importance(
     is_of_model = estimand == "model" or (estimand == "auto" and (is_prefit(cv) or method == "pfi"))
     if matched is not None and (is_of_model or method in ("loco", "sage")):
         raise InputError("Of matched sets, only the population's 'robust-cpi', 'half-cpi' or 'cpi' can be estimated.")
-    common = X, y, model, sampler, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
-    observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    observed |= {"entry": entry, "matched": matched, "missing": missing, "frequency": _for_splits(frequency, cv)}
+    arguments = _shared(locals(), is_canonical=sampler is None and (model is None or not is_of_model))
+    recipe = Recipe(method, cv, loss, n_draws, features is None)
     with reporting("Working", progress):
-        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
-        is_canonical = sampler is None and (model is None or not is_of_model)
-        nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=is_canonical)
-        recipe = of_the_model if is_of_model else in_the_population
-        return recipe(nuisances, method, cv, loss, n_draws, features is None)
+        if is_of_model:
+            return public(of_the_model(fitted_to_rows(**arguments | Source.of(arguments).whole()), *recipe))
+        return public(population_result(arguments, recipe))
 
 
 def knockoffs(
@@ -352,14 +348,10 @@ def knockoffs(
     _check_prefit(model, cv)
     if matched is not None:
         raise InputError("Knockoffs are drawn without regard to matched sets, so they would be wrong; use select.")
-    conditional = sampler if method == "cpi" else None
-    common = X, y, model, conditional, features, clusters, sample_weight, unlabeled, task, rng, n_jobs
-    observed = {"event": event, "event_code": event_code, "exposure": exposure, "treatment": treatment}
-    observed |= {"entry": entry, "matched": matched, "missing": missing, "frequency": _for_splits(frequency, cv)}
+    is_own = method == "cpi" and model is None
+    arguments = _shared(locals(), sampler=sampler if method == "cpi" else None, is_canonical=is_own and sampler is None)
     with reporting("Working", progress):
-        options = {"labels": labels, "strata": strata, "time": time, "dependence": dependence, "prefit": is_prefit(cv)}
-        is_own = method == "cpi" and model is None
-        nuisances = _fitted_to_rows(*common, **observed, **options, is_canonical=is_own and sampler is None)
+        nuisances = fitted_to_rows(**arguments | Source.of(arguments).whole())
         nuisances = with_disjoint_groups(nuisances)
         found, fit, assumptions = knockoff_statistics(nuisances.in_blocks(), method, sampler, cv, n_draws, n_averaged)
         estimates = cache(partial(estimate_features, nuisances, nuisances.problem.tested_columns[0]))
@@ -374,19 +366,16 @@ def knockoffs(
         return Knockoffs(run, found.values, found.checks)
 
 
-def _fitted_to_rows(*arguments: Any, dependence: str, **structure: Any) -> Nuisances:
-    nuisances = Nuisances.of(*arguments, dependence=dependence, **structure)
-    if rows := unadjustable_rows(nuisances):
-        nuisances = Nuisances.of(*arguments, dependence=dependence, left_out=rows, seeds=nuisances.seeds, **structure)
-    # Whatever the rows of a matched set share drops out of its likelihood, and counted rows are equal by design.
-    searches = dependence == "auto" and nuisances.problem.sampling.sets is None and structure["frequency"] is None
-    return allow_for_gaps(allow_for_dependence(nuisances, searches))
-
-
-def _for_splits(frequency: Any, cv: Any) -> Any:
-    if frequency is not None and not isinstance(cv, str) and (isinstance(cv, Iterable) or hasattr(cv, "test_fold")):
+def _shared(given: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+    """Of a public function's arguments, those that all three have, for `fitted_to_rows`."""
+    cv = given["cv"]
+    lists_rows = not isinstance(cv, str) and (isinstance(cv, Iterable) or hasattr(cv, "test_fold"))
+    if given["frequency"] is not None and lists_rows:
         raise InputError("With frequency, a row is many observations, so cv cannot list rows; give a number of folds.")
-    return frequency
+    return {key: given[key] for key in (*_TABLE, *BY_ROW, *NEED_ALL_ROWS, *_CHOICES)} | {
+        "prefit": is_prefit(cv),
+        **more,
+    }
 
 
 def _check_combination(

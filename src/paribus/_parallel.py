@@ -1,7 +1,7 @@
 """Running tasks through joblib."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -44,9 +44,27 @@ class Workers:
         Threads are preferred, as the heavy work releases the interpreter lock and the table is then not copied.
         Pass a large argument as the same object in every task: it is then sent to a cluster only once.
         """
+        return self._run(label, function, len(tasks), lambda done: _sharing(tasks[done:]), {})
+
+    def fetching(self, label: str, function: Callable[[U], T], fetch: Callable[[int], U], count: int) -> Iterator[T]:
+        """Like `each`, for large arguments, which are fetched here only as workers become free."""
+
+        def tasks(done: int) -> Iterator[tuple[Any, ...]]:
+            return ((_Shared(fetch(k)),) for k in range(done, count))
+
+        return self._run(label, function, count, tasks, {"batch_size": 1, "pre_dispatch": "n_jobs"})
+
+    def _run(
+        self,
+        label: str,
+        function: Callable[..., T],
+        count: int,
+        tasks_from: Callable[[int], Iterable[tuple[Any, ...]]],
+        pace: dict[str, Any],
+    ) -> Iterator[T]:
         with ExitStack() as stack:
-            shown = stack.enter_context(step(label, len(tasks)))
-            if self.count > 1 and len(tasks) > 1:
+            shown = stack.enter_context(step(label, count))
+            if self.count > 1 and count > 1:
                 stack.enter_context(one_thread())
                 # Threads that each change the warning filters would otherwise leave them changed for the user.
                 stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -55,10 +73,10 @@ class Workers:
             config = sklearn.get_config()  # which is each thread's own
             return_as = "generator" if streams else "list"
             for losses_allowed in reversed(range(_MOST_LOSSES + 1)):
-                run = joblib.Parallel(n_jobs=self.n_jobs, prefer="threads", return_as=return_as)
+                run = joblib.Parallel(n_jobs=self.n_jobs, prefer="threads", return_as=return_as, **pace)
                 try:
                     for result in run(
-                        joblib.delayed(_call)(config, function, *task) for task in _sharing(tasks[shown.done :])
+                        joblib.delayed(_call)(config, function, *task) for task in tasks_from(shown.done)
                     ):
                         shown.done += 1
                         yield result

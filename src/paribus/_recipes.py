@@ -1,8 +1,9 @@
 """The two things that an importance can describe: the population, or one fitted model."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,14 +15,16 @@ from paribus._inference.combination import combine
 from paribus._inference.intervals import Sizes
 from paribus._inference.means import degrees_of_freedom
 from paribus._methods.accounts.gather import gather_effects
-from paribus._methods.allowances import allowances, without_followers
+from paribus._methods.allowances import Allowances, allowances, without_followers
 from paribus._methods.bounds import bound_shares
 from paribus._methods.cpi import permutation_importance, redrawn_effects
+from paribus._methods.dependence.search import allow_for_dependence
 from paribus._methods.digest import Digest
 from paribus._methods.effects import sobol_effects
-from paribus._methods.estimates.estimates import estimate_features
+from paribus._methods.estimates.estimates import Estimates, estimate_features
 from paribus._methods.evidence import Evidence
 from paribus._methods.floor import with_floor
+from paribus._methods.gaps import allow_for_gaps
 from paribus._methods.knockoffs.choose import with_disjoint_groups
 from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
@@ -34,10 +37,11 @@ from paribus._methods.seen_rows import knows_most
 from paribus._methods.sets import candidate_sets
 from paribus._methods.stand_ins import hidden_variables
 from paribus._methods.testing import could_be_selected, pvalues, redrawn_by_given
+from paribus._methods.treatment import unadjustable_rows
 from paribus._nuisance.models.crossfit import CrossFit
-from paribus._output.results import Importance, public
 from paribus._record import held_out_score, importance_data, record
-from paribus._types import Floats
+from paribus._results.importance import ImportanceData
+from paribus._types import Floats, Name
 
 SELECT = "residual products and cpi"
 """What `select` records as its method."""
@@ -75,16 +79,38 @@ _WIDER_THAN_THE_TEST = (
 )
 
 
+class Analysis(NamedTuple):
+    result: ImportanceData
+    nuisances: Nuisances
+    """As they were in the end."""
+    estimates: Estimates
+    allowed: Allowances
+
+
+def fitted_to_rows(*, dependence: str, without: Collection[Name] = (), **arguments: Any) -> Nuisances:
+    """`arguments` are those of `Nuisances.of`. The columns `without` are left out."""
+    nuisances = Nuisances.of(dependence=dependence, **arguments)
+    if rows := unadjustable_rows(nuisances):
+        arguments["seeds"] = nuisances.seeds
+        nuisances = Nuisances.of(dependence=dependence, left_out=rows, **arguments)
+    if without:
+        problem = nuisances.problem
+        nuisances = nuisances.refitted(problem.without([problem.table.names.index(name) for name in without]))
+    # Whatever the rows of a matched set share drops out of its likelihood, and counted rows are equal by design.
+    searches = dependence == "auto" and nuisances.problem.sampling.sets is None and arguments["frequency"] is None
+    return allow_for_gaps(allow_for_dependence(nuisances, searches))
+
+
 def in_the_population(
     nuisances: Nuisances, method: str, cv: Any, loss: LossChoice = "auto", draws: int | None = None, hints: bool = False
-) -> Importance:
+) -> Analysis:
     """Fit the nuisances, estimate, infer and report. With `hints`, a note names variables that others hide."""
     nuisances = nuisances.amended(seeds=replace(nuisances.seeds, is_fixed=True))
     nuisances = with_disjoint_groups(nuisances) if method == "sage" else nuisances
     is_refitted = method not in ("loco", "sage") and _is_quadratic(nuisances, loss)
     tested_draws = _TALL_DRAWS if nuisances.dictionary.is_tall else _SELECT_DRAWS
     estimates = estimate_features(nuisances, nuisances.problem.tested_columns[0])
-    is_sampled = method == SELECT or can_have_background(nuisances)
+    is_sampled = method == SELECT or (can_have_background(nuisances) and not nuisances.problem.is_later_block)
     sampling = partial(sample_few_effects, nuisances, method == SELECT) if is_sampled else lambda: None
     fitting = partial(fit_models, nuisances, cv, (is_refitted and draws) or tested_draws)
     posterior, models = nuisances.workers.beside(sampling, fitting)
@@ -104,7 +130,8 @@ def in_the_population(
     sets = candidate_sets(nuisances, posterior, allowed.followers) if posterior and method == SELECT else None
     pvalue, estimates = allowed.pvalue, allowed.estimates(estimates)
     sizes = replace(sizes, values=allowed.sizes(sizes.values), notes=[*sizes.notes, *allowed.notes])
-    told = gather_effects(nuisances, estimates, pvalue[estimates.features])
+    is_told = not nuisances.problem.is_later_block
+    told = gather_effects(nuisances, estimates, pvalue[estimates.features]) if is_told else None
     notes = _hidden(nuisances, pvalue) if hints and method != "sage" else []
     is_at_odds = could_be_selected(pvalue) & (sizes.values.estimate < 2 * sizes.values.std_error)
     notes += [_WIDER_THAN_THE_TEST] * bool(not is_refitted and is_at_odds.any())
@@ -126,12 +153,12 @@ def in_the_population(
             found = Found(with_the_treatment(nuisances, pvalue, sets.plausibility if sets else 0 * pvalue), [])
         bounds = bound_shares(nuisances, estimates.regressions, found.fitted).widened(allowed.widening)
         run = replace(run, pairs=found.pairs, bounds=bounds)
-    return public(importance_data(nuisances, run, fit, sizes.values, pvalue, sets))
+    return Analysis(importance_data(nuisances, run, fit, sizes.values, pvalue, sets), nuisances, estimates, allowed)
 
 
 def of_the_model(
     nuisances: Nuisances, method: str, cv: Any, loss: LossChoice, draws: int | None, hints: bool
-) -> Importance:
+) -> ImportanceData:
     """The method's formula on that model alone, and the test that the model relies on the variable."""
     nuisances = with_disjoint_groups(nuisances) if method == "sage" else nuisances
     blocked, _ = nuisances.in_blocks(), _is_quadratic(nuisances, loss)  # a wrong loss is refused before the fits
@@ -157,7 +184,7 @@ def of_the_model(
     assumptions = _ASSUMPTIONS.get(method, _SAMPLER_ASSUMPTION)
     run = record(blocked, "importance", method, assumptions, fit, evidence, notes, None, could_be_selected(pvalue))
     run = replace(run, notes=(*run.notes, *[_OF_THE_MODEL] * (method != "pfi")))
-    return public(importance_data(nuisances, run, fit, sizes, pvalue))
+    return importance_data(nuisances, run, fit, sizes, pvalue)
 
 
 def _is_quadratic(nuisances: Nuisances, loss: LossChoice) -> bool:

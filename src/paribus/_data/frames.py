@@ -1,8 +1,9 @@
 """From the user's table, and the vectors that go with its rows, to numbers."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -71,7 +72,7 @@ class Inputs:
             raise InputError(f"{what} has {len(vector.values)} values, but X has {rows} rows.")
         if isinstance(source, pd.Series | pd.DataFrame):
             for other, index in self._indexes.items():
-                self._check_same_rows(index, source.index, f"{other} and {what}")
+                _check_same_rows(index, source.index, f"{other} and {what}", self.notes)
             self._indexes[what] = source.index
         return vector
 
@@ -86,20 +87,21 @@ class Inputs:
         index = self._indexes.get("X", pd.RangeIndex(len(self.table.values)))
         return f"at {index.name or 'index'} {listing(index[rows].tolist(), 3)}"
 
-    def _check_same_rows(self, one: pd.Index, other: pd.Index, both: str) -> None:
-        """Rows are matched by position, which is wrong if the indexes name them and disagree."""
-        if one.equals(other) or list(map(str, one)) == list(map(str, other)):
-            return
-        if set(one) == set(other):
-            raise InputError(f"{both} have the same index in different orders; sort them alike first.")
-        if any(index.equals(pd.RangeIndex(len(index))) for index in (one, other)):
-            self.notes.add(f"Only one of {both} has an index that names its rows, so they were paired by position")
-            return
-        row = next(k for k, pair in enumerate(zip(one, other, strict=True)) if pair[0] != pair[1])
-        raise InputError(
-            f"The indexes of {both} name different rows, such as {listing([one.tolist()[row], other.tolist()[row]])}; "
-            "align them first, or reset both indexes if their order is right."
-        )
+
+def _check_same_rows(one: pd.Index, other: pd.Index, both: str, notes: Notes) -> None:
+    """Rows are matched by position, which is wrong if the indexes name them and disagree."""
+    if one.equals(other) or list(map(str, one)) == list(map(str, other)):
+        return
+    if set(one) == set(other):
+        raise InputError(f"{both} have the same index in different orders; sort them alike first.")
+    if any(index.equals(pd.RangeIndex(len(index))) for index in (one, other)):
+        notes.add(f"Only one of {both} has an index that names its rows, so they were paired by position")
+        return
+    row = next(k for k, pair in enumerate(zip(one, other, strict=True)) if pair[0] != pair[1])
+    raise InputError(
+        f"The indexes of {both} name different rows, such as {listing([one.tolist()[row], other.tolist()[row]])}; "
+        "align them first, or reset both indexes if their order is right."
+    )
 
 
 def read_table(
@@ -169,6 +171,68 @@ def ordered_series(codes: Floats, labels: Sequence[Any], name: Name | None, inde
     return pd.Series(
         pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(int), labels, True), index, name=name
     )
+
+
+class DaskRows:
+    """A Dask frame, whose partitions are computed one at a time."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, self.names, self.height = frame, list(frame.columns), len(frame)
+
+    def whole(self) -> pd.DataFrame:
+        return self._frame.compute()
+
+    def batches(self) -> Iterator[pd.DataFrame]:
+        return (each.compute() for each in self._frame.partitions)
+
+    def joined(self, batches: list[pd.DataFrame]) -> pd.DataFrame:
+        """Partitions may each know categories of their own."""
+        frame = pd.concat([each for each in batches if len(each)])
+        return frame.astype(dict.fromkeys(batches[0].select_dtypes("category"), "category"))
+
+    @staticmethod
+    def frame(frame: pd.DataFrame, rows: Ints | None) -> pd.DataFrame:
+        return frame
+
+
+def is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith("dask.dataframe")
+
+
+def computed(vector: Any) -> Any:
+    return vector.compute() if is_dask(vector) else vector
+
+
+def height(data: Any) -> int:
+    """0 for what has no rows to take, which a later check then names."""
+    shape = getattr(data, "shape", None) or ([len(data)] if isinstance(data, list | tuple) else [0])
+    return int(shape[0])
+
+
+def take_rows(data: Any, rows: Ints, like: Any = None) -> Any:
+    """Of a table or a vector. One of pandas takes the index of the table that it goes with, or else positions."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        taken = data.iloc[rows]
+        return taken if like is None else taken.set_axis(like.index if isinstance(like, pd.DataFrame) else rows)
+    native = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(native, nw.DataFrame | nw.Series):
+        return native[rows].to_native()
+    if isinstance(data, list | tuple):
+        return [data[k] for k in rows.tolist()]
+    return (data.tocsr() if scipy.sparse.issparse(data) else data)[rows]
+
+
+def aligned(by_name: Mapping[str, Any]) -> list[str]:
+    """Checks that the indexes of those that have one name the same rows, and returns notes."""
+    notes, indexed = Notes(), [each for each in by_name.items() if isinstance(each[1], pd.Series | pd.DataFrame)]
+    for (one, first), (other, second) in combinations(indexed, 2):
+        _check_same_rows(first.index, second.index, f"{one} and {other}", notes)
+    return notes.sentences()
+
+
+def hashed(values: np.ndarray) -> np.ndarray:
+    """Unsigned 64-bit numbers that are the same for equal values in any block of a table."""
+    return np.asarray(pd.util.hash_array(values if values.dtype.kind == "f" else values.astype(str).astype(object)))
 
 
 def is_frame(X: Any) -> bool:

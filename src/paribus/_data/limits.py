@@ -10,6 +10,8 @@ MOST_LEVELS = 200
 """A column with more labels than this is taken for an identifier."""
 MAX_COLUMNS = 100_000  # a run holds about ten times the table, and its time grows with the square of the columns
 MAX_CELLS = 100_000_000
+BLOCK_ROWS = 200_000  # a taller table is analysed in blocks, and so many rows of 30 columns fit in 2 GB
+MAX_BLOCKS = 100  # the error that is allowed for each block's bias then outweighs what more would add
 MAX_COUNTED = 2_000_000  # a table of counts is written out row by row, and a survey's weights usually add up to more
 
 
@@ -18,4 +20,12 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(
             f"The table has {rows:,} rows and {columns:,} columns, past the limit of "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
+        )
+
+
+def check_blocks(rows: int, columns: int) -> None:
+    if rows > MAX_BLOCKS * BLOCK_ROWS or columns * BLOCK_ROWS > MAX_CELLS:
+        raise InputError(
+            f"The table has {rows:,} rows and {columns:,} columns. One of over {BLOCK_ROWS:,} rows may have at most "
+            f"{MAX_BLOCKS * BLOCK_ROWS:,} rows and {MAX_CELLS // BLOCK_ROWS:,} columns."
         )

@@ -1,11 +1,12 @@
 """All of the user's data, checked and ready for the statistics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from paribus._data.assignment import assigning_columns
 from paribus._data.cells.codes import Missing
@@ -36,6 +37,17 @@ class Given(NamedTuple):
     """Without rows."""
     places: Ints
     """Where each of its columns now stands."""
+
+
+class Block(NamedTuple):
+    """What one block of a taller table's rows must know, so that its estimates can be pooled with the others'."""
+
+    is_first: bool
+    """The first gives all that is not pooled."""
+    groups: csr_array
+    """(groups, rows), for groupings that cut across the blocks, one after another."""
+    references: Mapping[Name, str]
+    """For labels, the level that the first block compared the others with."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +84,7 @@ class Problem:
     """For each column that is only another form of a variable, that variable's column."""
     succession: Succession | None = None
     given: Given | None = None
+    block: Block | None = None
 
     def as_given(self, values: Floats) -> "Problem":
         """As the user's model needs it, with these `values` in the user's order of columns."""
@@ -79,6 +92,17 @@ class Problem:
             return replace(self, table=replace(self.table, values=values))
         table, places = self.given
         return replace(self, table=replace(table, values=values), active=self.active[places], shared=Shared())
+
+    def without(self, columns: Sequence[int]) -> "Problem":
+        """These are then neither tested nor held equal."""
+        active = self.active & ~np.isin(np.arange(len(self.active)), columns)
+        tested = self.features.tested & [active[each].any() for each in self.features.columns]
+        forms = {form: base for form, base in self.forms.items() if active[base]}
+        return replace(self, active=active, features=replace(self.features, tested=tested), forms=forms)
+
+    @property
+    def is_later_block(self) -> bool:
+        return self.block is not None and not self.block.is_first
 
     @property
     def is_series(self) -> bool:

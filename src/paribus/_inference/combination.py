@@ -9,6 +9,7 @@ from paribus._types import Floats
 WEIGHTS = {"line": 16, "line on ranks": 10, "score": 2, "curve": 1, "shape": 1, "model": 1, "given model": 0.5}
 """Most effects have a slope, and those that have none are seldom faint. The line keeps over half the level even beside
 all others, so a 95% interval that is clear of no effect goes with a p-value below 0.1."""
+WEIGHTS["blocks"] = 4  # all directions together, as blocks of rows each judge them
 
 
 def combine(pvalues: Mapping[str, Floats]) -> Floats:

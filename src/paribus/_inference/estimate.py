@@ -148,7 +148,7 @@ class Estimate:
     @property
     def fall(self) -> Floats:
         """Of the deviance, from no effect to the estimate."""
-        return self._deviance(-self.effect)[0]
+        return self.deviance(-self.effect)[0]
 
     @cached_property
     def standardised(self) -> Floats:
@@ -177,9 +177,9 @@ class Estimate:
         furthest = _UNBOUNDED / (np.ptp(path, axis=1) + 1e-300)
         is_flat = furthest < margin / 2
         low, high, way = 0 * margin, np.where(is_flat, furthest * _UNBOUNDED, np.inf), np.minimum(margin, furthest)
-        is_flat &= self._deviance(furthest[:, None] * path)[0] < _FLAT**0.25 if is_flat.any() else False
+        is_flat &= self.deviance(furthest[:, None] * path)[0] < _FLAT**0.25 if is_flat.any() else False
         for _ in range(_MOST_STEPS):
-            rise, slope = self._deviance(way[:, None] * path)
+            rise, slope = self.deviance(way[:, None] * path)
             excess = np.log(rise.clip(1e-300) / margin**2) * (path.any(1) & ~is_flat)
             if (np.abs(excess) < 1e-3).all():
                 break
@@ -188,7 +188,7 @@ class Estimate:
             way = np.where((low <= guess) & (guess <= high), guess, (low + high) / 2)
         return np.where(is_flat, np.inf, way)
 
-    def _deviance(self, move: Floats) -> tuple[Floats, Floats]:
+    def deviance(self, move: Floats) -> tuple[Floats, Floats]:
         """Its rise as the index moves from the estimate, and the slope of that as the move is stretched."""
         (cost, slope, _), weights = self.fit.expansion.along(self.shift + move), self.fit.sampling.weights
         before, tangent, _ = self._at_estimate

@@ -44,6 +44,7 @@ class Allowances(NamedTuple):
     """The factor on each one's errors."""
     followers: dict[int, Following]
     notes: list[str]
+    has_background: bool
 
     def sizes(self, sizes: Sizes) -> Sizes:
         return sizes._replace(std_error=sizes.std_error * self.widening, root_error=sizes.root_error * self.widening)
@@ -66,7 +67,8 @@ def allowances(
     z, names = -ndtri(pvalue.clip(1e-300) / 2), nuisances.problem.features.names
     widening = np.ones(len(z)) if kinship is None else background_widening(nuisances, estimates.features, kinship)
     pvalue = np.where(widening > 1, 2 * ndtr(-z / widening), pvalue)
-    checked = np.flatnonzero(benjamini_hochberg(pvalue, _WORTH_A_CHECK))
+    # The check takes only a sample of a tall table's rows, and the first block has as many.
+    checked = np.flatnonzero(benjamini_hochberg(pvalue, _WORTH_A_CHECK) & (not nuisances.problem.is_later_block))
     followers = _followers(nuisances, estimates, redrawn, checked[np.argsort(pvalue[checked], kind="stable")])
     for k, ((own, _), *_) in followers.items():
         pvalue[k], widening[k] = np.clip(2 * ndtr(-own), pvalue[k], 1), max(widening[k], z[k] / max(own, 1))
@@ -76,34 +78,27 @@ def allowances(
             f"These and the outcome follow the same function of other columns: {listing(doubted, 8)}. So each was "
             "judged only by how it differs between rows that are alike in those, which shows no clear effect."
         )
-    return Allowances(pvalue, widening, followers, notes)
+    return Allowances(pvalue, widening, followers, notes, kinship is not None)
 
 
 def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> Nuisances | None:
     """Without those that are shown to be no cause, which would hide the columns that they follow. None if none is."""
     problem, likeness = nuisances.problem, Followers(nuisances).likeness
-    active, names, notes = problem.active.copy(), problem.table.names, []
+    dropped, names, notes = list[int](), problem.table.names, []
     disproved = {k: each for k, each in followers.items() if _is_disproved(each)}
     suspects = {j for k in disproved for j in problem.drawn_columns[k].tolist()}
     for k, (_, leaders, _) in disproved.items():
         own, others = problem.drawn_columns[k].tolist(), [j for j in leaders if j not in suspects]
         if others and likeness(own, others).max() < _NEAR_COPY:
-            active[own] = False
+            dropped += own
             notes.append(
                 f"{problem.features.names[k]!r} was left out. It follows the same function of "
                 f"{listing((names[j] for j in others), 6)} as the outcome does, and among rows that are alike in those "
                 "it shows no effect."
             )
-    tested = problem.features.tested & [active[each].any() for each in problem.features.columns]
-    if not (notes and tested.any()):
+    if not (notes and (fewer := problem.without(dropped)).features.tested.any()):
         return None
-    forms = {form: base for form, base in problem.forms.items() if active[base]}
-    features = replace(problem.features, tested=tested)
-    return allow_for_gaps(
-        nuisances.refitted(
-            replace(problem, active=active, features=features, forms=forms, notes=(*problem.notes, *notes))
-        )
-    )
+    return allow_for_gaps(nuisances.refitted(replace(fewer, notes=(*problem.notes, *notes))))
 
 
 def _followers(

@@ -16,14 +16,14 @@ from paribus._data.files.delimited import PACKED, read_delimited
 from paribus._data.files.grid import Grid
 from paribus._data.files.layout import find_table, first_column, name_columns, transposed
 from paribus._data.files.packages import PACKAGES, read_package
-from paribus._data.files.parquet import read_parquet
+from paribus._data.files.parquet import PARQUET, ParquetRows, read_parquet
 from paribus._data.files.r_objects import R_FILES, read_r
 from paribus._data.files.typed import Typed, as_grid, read_typed
 from paribus._data.files.workbook import read_workbook
 from paribus._data.limits import check_size
 from paribus._errors import InputError, check_choice
 
-_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm")
 _NOT_READ = (".xls", ".xlsb", ".ods", ".feather", ".json", ".zip")
 _DEFAULT_ENCODING = "utf-8-sig"
 
@@ -108,9 +108,9 @@ def _content(path: Path, sheet: str | None, decimal: str | None, encoding: str, 
         raise InputError(f"--sheet applies to Excel workbooks and R workspaces, and {path.name!r} is neither.")
     if suffix in _NOT_READ:
         raise InputError(f"{suffix} files are not read; save {path.name!r} as CSV, Parquet or .xlsx.")
-    if suffix in PACKED and Path(path.stem).suffix.lower() in (*_WORKBOOKS, *_PARQUET, *PACKAGES, *R_FILES, *_NOT_READ):
+    if suffix in PACKED and Path(path.stem).suffix.lower() in (*_WORKBOOKS, *PARQUET, *PACKAGES, *R_FILES, *_NOT_READ):
         raise InputError(f"Only text files are read compressed; unpack {path.name!r} first.")
-    if suffix in _PARQUET:
+    if ParquetRows.claims(path):
         return read_parquet(path)
     if suffix in PACKAGES:
         return read_package(path, None if encoding == _DEFAULT_ENCODING else encoding, notes)

@@ -47,6 +47,10 @@ class Associations:
             [self._lines[:0], *(scores(bends(block)) for block in blocks(dictionary.n_values, rows))]
         )
 
+    def line(self, slot: int) -> float:
+        """The z-score for the first subject."""
+        return float(self._lines[slot, 0])
+
     def of(self, columns: Ints) -> tuple[float, str]:
         """Bonferroni's p-value, and for one number the direction if its line is what shows."""
         dictionary = self._dictionary

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from paribus._inference.accounts import Slope
-from paribus._methods.estimates.directions import Feature, Regressions, read
-from paribus._methods.estimates.fits import Fits
+from paribus._methods.estimates.directions import Regressions, read_beside
 from paribus._methods.estimates.variables import Variable
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.dictionary import Kind, Term
@@ -49,9 +48,7 @@ def _looked_at_again(
     others = [term for term in fits.terms if term not in own]
 
     def beside(terms: list[Term]) -> Floats:
-        simpler = Fits(nuisances, fits.outcome, terms)
-        feature = Feature(columns, variable.law, variable, False)
-        (reading,) = read(nuisances, Regressions(simpler, simpler, None, regressions.is_carried), [feature])
+        reading = read_beside(nuisances, regressions, variable, terms)
         assert reading.slopes is not None
         return np.moveaxis(reading.slopes, 0, -1)
 

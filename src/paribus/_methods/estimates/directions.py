@@ -11,12 +11,13 @@ from paribus._inference.components import most_components, principal_components
 from paribus._inference.joint import Joint
 from paribus._methods.estimates.design import carries_all, design_terms
 from paribus._methods.estimates.fits import Apart, Fits, Terms
+from paribus._methods.estimates.tabulated import Tabulated, tabulate
 from paribus._methods.estimates.terms import FeatureTerms
 from paribus._methods.estimates.variables import Variable
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.laws import curve_residuals
 from paribus._nuisance.samplers.protocol import Law, Residual
-from paribus._regression.dictionary import Kind
+from paribus._regression.dictionary import Kind, Term
 from paribus._types import Floats, Ints
 
 
@@ -27,6 +28,8 @@ class Reading(NamedTuple):
     """By direction, as in `combination.WEIGHTS`."""
     slopes: Floats | None
     """(4, subjects, contrasts): each value, error, low and high limit, for a unit of the column."""
+    tabulated: Tabulated | None = None
+    """The same slopes, if they are to be pooled with other blocks'."""
 
 
 class Feature(NamedTuple):
@@ -82,7 +85,8 @@ class _Plan(NamedTuple):
 
 def read(nuisances: Nuisances, regressions: Regressions, features: Sequence[Feature]) -> list[Reading]:
     """Most features of a wide table are not in the regression, and are estimated together."""
-    readings, slopes = [dict[str, float]() for _ in features], dict[int, Floats]()
+    readings, slopes, tabulated = [dict[str, float]() for _ in features], dict[int, Floats](), dict[int, Tabulated]()
+    block = nuisances.problem.block
     for fits in regressions.all:
         batches: dict[object, list[tuple[int, _Plan]]] = defaultdict(list)
         for k, feature in enumerate(features):
@@ -91,7 +95,7 @@ def read(nuisances: Nuisances, regressions: Regressions, features: Sequence[Feat
                 continue
             plan, has_slopes = _plan(nuisances, regressions, fits, feature), feature.variable is not None
             layout = str(plan.directions), plan.terms.left.shape, plan.terms.is_held, has_slopes
-            batches[layout if fits.is_plain(feature.columns) else k].append((k, plan))
+            batches[layout if block is None and fits.is_plain(feature.columns) else k].append((k, plan))
         for batch in batches.values():
             (first, plan), places = batch[0], [k for k, _ in batch]
             apart = fits.apart(features[first].columns)
@@ -103,9 +107,20 @@ def read(nuisances: Nuisances, regressions: Regressions, features: Sequence[Feat
                     joint = _averaged(joint, plan, apart)
                 if name == "line" and fits is regressions.given:
                     slopes |= _slopes(joint, [features[k].variable for k in places], places)
+                    if block is not None and (variable := features[first].variable) is not None:
+                        tabulated[first] = tabulate(joint, variable, apart.subjects, block)
                 for k, pvalue in zip(places, joint.pvalue.tolist(), strict=True):
                     readings[k][name] = pvalue
-    return [Reading(pvalues, slopes.get(k)) for k, pvalues in enumerate(readings)]
+    return [Reading(pvalues, slopes.get(k), tabulated.get(k)) for k, pvalues in enumerate(readings)]
+
+
+def read_beside(nuisances: Nuisances, regressions: Regressions, variable: Variable, terms: list[Term]) -> Reading:
+    """In a regression on other `terms`."""
+    fits, feature = (
+        Fits(nuisances, regressions.given.outcome, terms),
+        Feature(variable.columns, variable.law, variable, False),
+    )
+    return read(nuisances, Regressions(fits, fits, None, regressions.is_carried), [feature])[0]
 
 
 def _plan(nuisances: Nuisances, regressions: Regressions, fits: Fits, feature: Feature) -> _Plan:

@@ -62,6 +62,7 @@ def estimate_features(nuisances: Nuisances, features: Ints) -> Estimates:
     is_final = np.array(
         [not sampler.is_rough(each) or not needed.isdisjoint(each.tolist()) for each in columns], dtype=bool
     )
+    is_final |= nuisances.problem.block is not None  # what a block clears, the others together may not
     sampler.laws(compress(columns, is_final))
 
     def readings_of(chosen: Bools) -> tuple[dict[int, Variable], list[Reading]]:

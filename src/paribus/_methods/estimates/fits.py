@@ -102,6 +102,11 @@ class Fits:
         self.shared = Apart(self._whole, np.arange(0), self._correlation)
         """For all variables that need nothing of their own."""
 
+    @property
+    def residuals(self) -> Floats:
+        """Of the first subject."""
+        return self._whole[0].fit.residuals
+
     def own_terms(self, columns: Ints) -> list[Term]:
         return [self.terms[k] for k in self._places(columns)]
 

@@ -91,6 +91,8 @@ def _labels(nuisances: Nuisances, feature: int, columns: Ints, law: Residual) ->
     labels, order = named_values(table, j, codes)
     is_lowest = j in table.orders or (isinstance(labels[order[0]], str) and is_baseline(labels[order[0]]))
     reference = order[0] if is_lowest and (table.values[:, j] == codes[order[0]]).mean() >= _RARE_REFERENCE else 0
+    if (block := nuisances.problem.block) is not None:
+        reference = next((k for k in order if str(labels[k]) == block.references.get(table.names[j])), reference)
     places = [k for k in order if k != reference]
     slots, contrasts = [slots[k] for k in places], [(str(labels[k]), str(labels[reference])) for k in places]
     return Variable(feature, columns, law, slots, places, dictionary.units(slots), contrasts, is_label=True)

@@ -84,4 +84,5 @@ def _finish_law(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit]) 
 def _described(law: Residual, is_doubtful: bool, fits: Sequence[SlotFit]) -> Fitted:
     chosen = tuple(slot for fit in fits for term in fit.terms for slot in term.slots)
     is_dense = fits[0].ridge is not None or fits[0].factors is not None
-    return Fitted(law, is_doubtful, chosen, fits[0].nearest if is_dense else ())
+    is_bent = any(not term.is_linear for fit in fits for term in fit.terms)
+    return Fitted(law, is_doubtful, chosen, fits[0].nearest if is_dense else (), is_bent)

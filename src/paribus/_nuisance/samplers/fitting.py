@@ -112,7 +112,10 @@ class Sampler:
 
     def neighbours(self, columns: Ints) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """`chosen` and `nearest` of a fitted law."""
-        return self._fitted[tuple(columns.tolist())].fitted[2:]
+        return self._fitted[tuple(columns.tolist())].fitted[2:4]
+
+    def is_bent(self, columns: Ints) -> bool:
+        return self._fitted[tuple(columns.tolist())].fitted.is_bent
 
     def _begin(self, features: Iterable[Ints]) -> list[tuple[int, ...]]:
         keys = [tuple(columns.tolist()) for columns in features]

@@ -20,7 +20,7 @@ _FEW_ROWS = 2000  # with no more, a grid is too coarse to add much to the curves
 _MOST_AXES, _MOST_GRIDS = 3, 4  # bound the work
 _REACH = 4.0  # standard deviations, past which lies one row in 16,000
 _FALSE_ALARM_RATE = 0.01  # a needless grid adds a little noise, and no bias
-_SLIGHT_BIAS = 0.25  # standard errors, which turn a two-sided 5% into 5.7%
+SLIGHT_BIAS = 0.25  # standard errors, which turn a two-sided 5% into 5.7%
 
 
 def missed_mean(
@@ -54,7 +54,7 @@ def missed_mean(
         freedom, chi_square = np.reshape([grid.unevenness(weighted) for grid in grids], (-1, 2)).T
         chi_square /= clustering
         # If the outcome's regression has the same error, the excess over √rows is about the test's bias.
-        needed = np.maximum(chdtri(freedom, _FALSE_ALARM_RATE / len(spans)), freedom + _SLIGHT_BIAS * np.sqrt(rows))
+        needed = np.maximum(chdtri(freedom, _FALSE_ALARM_RATE / len(spans)), freedom + SLIGHT_BIAS * np.sqrt(rows))
         grids = [grid for grid, is_uneven in zip(grids, chi_square > needed, strict=True) if is_uneven]
         if not grids:
             break

@@ -45,6 +45,8 @@ class Fitted(NamedTuple):
     """The slots that its regression picked."""
     nearest: tuple[int, ...] = ()
     """Where that also reads all the others, the likest of them."""
+    is_bent: bool = False
+    """Whether its regression has curves or products."""
 
 
 @runtime_checkable
