@@ -64,7 +64,7 @@ def record(
         "dependence": "; ".join(problem.dependence) or None,
         "weighted": sampling.is_weighted,
         "unlabeled_rows": len(problem.unlabeled),
-        "missing_cells": int((gaps := np.isnan(problem.table.values) & problem.active).sum()),
+        "missing_cells": int((gaps := _active_gaps(problem)).sum()),
         "incomplete_rows": int(gaps.any(1).sum()),
         "rows_left_out": int((~problem.kept).sum()),
         "sampler": nuisances.sampler.name,
@@ -142,10 +142,16 @@ def _doubts(nuisances: Nuisances, fit: CrossFit | None, evidence: Sequence[Evide
     return (*problem.doubts, *doubts, *confounding_doubts(nuisances))
 
 
+def _active_gaps(problem: Problem) -> Bools:
+    """(rows, the active columns that have any)"""
+    gaps = np.isnan(problem.table.values)
+    return gaps[:, gaps.any(0) & problem.active]
+
+
 def _on_rows(problem: Problem) -> list[str]:
     units = "Rows" if problem.sampling.clusters is None else "Clusters"
     sentences = [f"{units} must be independent{', given what they were found to share' * bool(problem.shared)}."]
-    if (np.isnan(problem.table.values).any(0) & problem.active).any():
+    if _active_gaps(problem).any():
         sentences.append(
             "Whether a cell is missing may depend on the outcome and on observed cells, but not on itself."
         )

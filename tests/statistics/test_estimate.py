@@ -23,7 +23,7 @@ def last_slope(y, sampling):
     """Of the third term, in the regression on three."""
     (expansion,) = Nuisances.of(TERMS.T, y).outcome.expansions(TERMS[:3], sampling.weights)
     fit = Adjusted(expansion, TERMS[:3], sampling).setting_aside(np.array([2]), TERMS[:0])
-    instruments = fit.instruments(TERMS[None, 2:3], TERMS[None, 2:3])
+    instruments = fit.instruments(TERMS[None, 2:3], TERMS[None, 2:3]).of()
     return Estimate.of(fit, instruments, fit.slopes[2] * instruments[:, 0])
 
 
@@ -52,7 +52,7 @@ def test_terms_that_describe_the_clusters_use_up_their_freedom():
     design, ones = terms[:, clusters], np.ones(ROWS)
     (expansion,) = Nuisances.of(design.T, y).outcome.expansions(design, ones)
     fit = Adjusted(expansion, design, Sampling(ones, clusters)).setting_aside(np.array([0]), design[:0])
-    instruments = fit.instruments(design[None, :1], design[None, :1])
+    instruments = fit.instruments(design[None, :1], design[None, :1]).of()
     estimate = Estimate.of(fit, instruments, fit.slopes[0] * instruments[:, 0])
     assert (fit.levels_left, fit.overshoot) == pytest.approx((5, 12 / 5))
     assert estimate.variance[1] < 5.1
@@ -90,13 +90,13 @@ def test_setting_a_term_aside_equals_starting_without_it():
     expansion = Expansion.of("", TERMS[0], Y, 1 + TERMS[1] ** 2, ones)
     quick = Adjusted(expansion, TERMS[:3], Sampling(ones)).setting_aside(np.array([1]), TERMS[:0])
     plain = Adjusted(expansion, TERMS[[0, 2]], Sampling(ones))
-    assert quick.instruments(asked, asked) == pytest.approx(plain.instruments(asked, asked))
+    assert quick.instruments(asked, asked).of() == pytest.approx(plain.instruments(asked, asked).of())
 
 
 def test_a_batch_equals_its_estimates_one_by_one():
     ones = np.ones(ROWS)
     fit = Adjusted(Nuisances.of(TERMS.T, Y > 0).outcome.expansions(TERMS[:1], ones)[0], TERMS[:1], Sampling(ones))
-    instruments = fit.instruments(TERMS[1:, None], TERMS[1:, None])
+    instruments = fit.instruments(TERMS[1:, None], TERMS[1:, None]).of()
     batch = Estimate.of(fit, instruments, 0 * TERMS[1:])
     singles = [Estimate.of(fit, each[None], 0 * each) for each in instruments]
     assert batch.pvalue == pytest.approx(np.ravel([each.pvalue for each in singles]), rel=0.01)

@@ -12,6 +12,7 @@ import numpy as np
 from paribus._data.copies import scrambled
 from paribus._data.frames import Table
 from paribus._data.limits import MOST_LEVELS
+from paribus._data.packed import columns_of, taken
 from paribus._data.problem import Given, Problem
 from paribus._types import Floats, Ints
 
@@ -38,7 +39,7 @@ def in_canonical_order(problem: Problem) -> Problem:
         problem,
         table=Table(
             tuple(table.names[j] for j in columns),
-            table.values.T[np.ix_(columns, rows)].T,
+            taken(table.values, rows, columns),
             moved(table.levels),
             frozenset(place[list(table.dates)].tolist()),
             orders=moved(table.orders),
@@ -53,12 +54,13 @@ def in_canonical_order(problem: Problem) -> Problem:
         time=problem.time and replace(problem.time, values=problem.time.values[rows]),
         given_clusters=None if problem.given_clusters is None else problem.given_clusters[rows],
         forms=moved({j: int(place[base]) for j, base in problem.forms.items()}),
-        given=Given(table.take(rows[:0]), place),
+        given=Given(replace(table, values=table.values[rows[:0]]), place),
     )
 
 
 def _columns(table: Table, values: Floats, active: np.ndarray) -> list[tuple[Floats, bool]]:
-    return [(values[:, j], j in table.levels) for j in np.flatnonzero(active).tolist()]
+    places = np.flatnonzero(active).tolist()
+    return [(column, j in table.levels) for j, column in zip(places, columns_of(values, places), strict=True)]
 
 
 def _order(columns: Sequence[tuple[Floats, bool]]) -> tuple[Ints, np.ndarray]:
@@ -79,7 +81,9 @@ def _order(columns: Sequence[tuple[Floats, bool]]) -> tuple[Ints, np.ndarray]:
 
 def _coded(values: Floats, is_label: bool) -> tuple[Ints, np.ndarray]:
     """A code for each row, and a mark for each code that no change of units, direction or spelling moves."""
-    distinct, codes, counts = np.unique(np.nan_to_num(values, nan=np.inf), return_inverse=True, return_counts=True)
+    distinct, codes, counts = np.unique(np.fmin(values, np.inf), return_inverse=True, return_counts=True)
     seen = counts * np.isfinite(distinct)
     from_middle = np.abs(2 * seen.cumsum() - seen - seen.sum()) * (not is_label and np.count_nonzero(seen) > 2)
-    return codes.astype(np.int32), scrambled((from_middle * (len(values) + 1) + seen).astype(np.uint64))
+    return codes.astype(np.min_scalar_type(len(distinct))), scrambled(
+        (from_middle * (len(values) + 1) + seen).astype(np.uint64)
+    )

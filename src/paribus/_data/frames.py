@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,10 +16,12 @@ from paribus._data.cells.notes import Notes
 from paribus._data.encoding import Vector, encode, encode_labels
 from paribus._data.limits import check_size
 from paribus._data.native import Cells, Native
+from paribus._data.packed import FEWEST_PACKED, Packed, taken
 from paribus._errors import InputError, listing, unknown_column
 from paribus._types import Floats, Ints, Name
 
 Frame: TypeAlias = pd.DataFrame
+_BYTES = np.int8, np.uint8, np.bool_
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Table:
 
     names: tuple[Name, ...]
     values: Floats
-    """Rows by columns, NaN where missing. Never written to: it may be the user's own array."""
+    """Rows by columns, NaN where missing. Never written to: it may be the user's own array, or `Packed`."""
     levels: Mapping[int, np.ndarray] = field(default_factory=dict)
     """The labels of each categorical column, in order of first appearance; `values` holds positions in them."""
     dates: frozenset[int] = frozenset()
@@ -41,7 +43,7 @@ class Table:
     """Columns of numbers that the user holds as text."""
 
     def take(self, rows: Ints) -> "Table":
-        return replace(self, values=self.values[rows])
+        return replace(self, values=taken(self.values, rows))
 
     def to_native(self, values: Floats) -> Any:
         """Rows laid out like `self.values`, as the kind of table the user passed, with its dtypes."""
@@ -51,11 +53,12 @@ class Table:
 class Inputs:
     """The table `X`, and a reader of whatever has one value for each of its rows. `notes` gathers what was assumed."""
 
-    def __init__(self, X: Any, labels: Any = None, missing: Any = None) -> None:
+    def __init__(self, X: Any, labels: Any = None, missing: Any = None, packs: bool = False) -> None:
         self.notes, self.missing = Notes(), Missing(missing)
         self.labels = [] if labels is None else _positions(labels, column_names(X))
         """The positions of the columns that the user called labels."""
-        self.table = read_table(X, notes=self.notes, labels=self.labels, missing=self.missing)
+        read = _read_packed if packs else read_table
+        self.table = read(X, "X", self.notes, self.labels, self.missing)
         self._indexes = {"X": X.index} if isinstance(X, pd.DataFrame) else {}
         self._named: set[Name | None] = {None, *self.table.names}
 
@@ -134,6 +137,31 @@ def read_table(
     orders = {j: vector.order for j, vector in vectors.items() if vector.order is not None}
     texts = frozenset(j for j, each in cells.items() if j not in levels and j not in dates and len(each.values) > 2)
     return Table(names, values, levels, dates, Native(source[:0], cells), orders, texts)
+
+
+def _read_packed(X: Any, what: str, notes: Notes, labels: Collection[int], missing: Missing) -> Table:
+    """Columns of bytes stay so if they are most of a large table, and have no gaps, codes for gaps or labels."""
+    names, source = _names_and_source(X, what)
+    is_frame, (rows, columns) = isinstance(source, pd.DataFrame), source.shape
+    if not (is_frame or isinstance(source, np.ndarray)) or rows * columns < FEWEST_PACKED:
+        return read_table(source, what, notes, labels, missing)
+    frame = source if is_frame else pd.DataFrame(source, copy=False)
+    is_byte = np.array(
+        [each in _BYTES and not missing.of(name) for name, each in zip(names, frame.dtypes, strict=True)]
+    )
+    is_byte[list(labels)] = False
+    if 2 * is_byte.sum() < columns:
+        return read_table(source, what, notes, labels, missing)
+    check_size(rows, columns, cell_bytes=1)
+    codes = np.zeros((columns, rows), dtype=np.int8)
+    for j in np.flatnonzero(is_byte).tolist():
+        codes[j] = column = frame.iloc[:, j].to_numpy()
+        is_byte[j] = column.max() <= np.iinfo(np.int8).max
+    others = np.flatnonzero(~is_byte).tolist()
+    rest = read_table(frame.iloc[:, others], what, notes, [others.index(j) for j in labels], missing)
+    values = cast(Floats, Packed(codes.T, rest.values, np.where(is_byte, -1, np.cumsum(~is_byte) - 1)))
+    levels, orders = ({others[k]: each for k, each in own.items()} for own in (rest.levels, rest.orders))
+    return Table(names, values, levels, frozenset(others[k] for k in rest.dates), orders=orders)
 
 
 def read_vector(vector: Any, what: str, as_labels: bool = False, notes: Notes | None = None) -> Vector:
@@ -290,7 +318,7 @@ def _names_and_source(X: Any, what: str) -> tuple[tuple[Name, ...], Any]:
     array = X if scipy.sparse.issparse(X) else _as_array(X)
     if array.ndim != 2:
         raise InputError(f"{what} must be a table of rows and columns, but it has {array.ndim} dimension(s).")
-    check_size(*array.shape)  # before its names are spelled out
+    check_size(array.shape[0], array.shape[1], array.dtype.itemsize)  # before its names are spelled out
     return tuple(range(array.shape[1])), array
 
 

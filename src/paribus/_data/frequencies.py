@@ -9,6 +9,7 @@ from paribus._data.cells.codes import spelling
 from paribus._data.frames import Table
 from paribus._data.limits import MAX_COUNTED, check_size
 from paribus._data.outcome import Response
+from paribus._data.packed import columns_of
 from paribus._data.screening import row_numbers
 from paribus._errors import InputError
 from paribus._types import Floats, Ints
@@ -69,7 +70,10 @@ def _is_tabulated(table: Table, response: Response, without: Collection[int] = (
     """Whether no two rows are equal, though chance would make many so, and some differ only in their outcome."""
     rows, possible, cells = len(table.values), 1, []
     skipped = {*without, *row_numbers(table)}
-    for column in [*(each for j, each in enumerate(table.values.T) if j not in skipped), *response.parts]:
+    for column in [
+        *columns_of(table.values, (j for j in range(len(table.names)) if j not in skipped)),
+        *response.parts,
+    ]:
         distinct, codes = np.unique(column, return_inverse=True)
         # A full grid is a table however small it is.
         if (possible := possible * len(distinct)) > max(rows, rows**2 / (2 * _EQUAL_PAIRS)):

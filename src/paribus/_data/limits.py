@@ -10,16 +10,17 @@ MOST_LEVELS = 200
 """A column with more labels than this is taken for an identifier."""
 MAX_COLUMNS = 100_000  # a run holds about ten times the table, and its time grows with the square of the columns
 MAX_CELLS = 100_000_000
+MAX_BYTES = 400_000_000  # the cells of a table that is held at a byte each
 BLOCK_ROWS = 200_000  # a taller table is analysed in blocks, and so many rows of 30 columns fit in 2 GB
 MAX_BLOCKS = 100  # the error that is allowed for each block's bias then outweighs what more would add
 MAX_COUNTED = 2_000_000  # a table of counts is written out row by row, and a survey's weights usually add up to more
 
 
-def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+def check_size(rows: int, columns: int, cell_bytes: int = 8) -> None:
+    if columns > MAX_COLUMNS or rows * columns > (MAX_BYTES if cell_bytes == 1 else MAX_CELLS):
         raise InputError(
-            f"The table has {rows:,} rows and {columns:,} columns, past the limit of "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
+            f"The table has {rows:,} rows and {columns:,} columns, past the limit of {MAX_COLUMNS:,} columns and "
+            f"{MAX_CELLS:,} cells, or {MAX_BYTES:,} for genotypes with no missing calls and the built-in model."
         )
 
 

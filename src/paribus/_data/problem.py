@@ -20,6 +20,7 @@ from paribus._data.frequencies import IF_COUNTS, checked_counts, unnamed_counts,
 from paribus._data.limits import DEPENDENCE, MIN_CLUSTERS, MIN_ROWS, check_size
 from paribus._data.matching import check_sets, fixed_by_sets, lone_rows, refuse_unnamed_sets
 from paribus._data.outcome import Response, read_labels, read_response
+from paribus._data.packed import columns_of, taken
 from paribus._data.sampling import Sampling, crossed, numbered
 from paribus._data.screening import Screening, coded_labels, row_numbers, screen_columns
 from paribus._data.shared import Shared, Succession
@@ -153,11 +154,15 @@ def prepare(
     frequency: Any = None,
     dependence: str = "auto",
     left_out: Mapping[str, Bools] | None = None,
+    packs: bool = False,
     **companions: Any,
 ) -> Problem:
-    """`left_out` holds more rows to drop, as in `Response.unusable`. `companions` go to `read_response`."""
+    """`left_out` holds more rows to drop, as in `Response.unusable`. `companions` go to `read_response`.
+
+    With `packs`, a large table of bytes stays so, which only the built-in models can read.
+    """
     check_choice("dependence", dependence, DEPENDENCE)
-    table = (inputs := Inputs(X, labels, missing)).table
+    table = (inputs := Inputs(X, labels, missing, packs and unlabeled is None)).table
     if not table.names:
         raise InputError("X has no columns.")
     _check_finite(table, "Column")
@@ -305,10 +310,10 @@ def _copies(table: Table, target: Response, time: Vector | None, kept: Bools) ->
     rows = np.flatnonzero(kept)
     if len(rows) < MIN_ROWS:
         return rows[:0]
-    values = table.values if kept.all() else table.values[rows]
+    values = table.values if kept.all() else taken(table.values, rows)
     given = [each[rows] for each in (*target.parts, *([] if time is None else [time.values]))]
     numbering = row_numbers(table)
-    first = copied_rows([*given, *(values[:, j] for j in range(len(table.names)) if j not in numbering)])
+    first = copied_rows([*given, *columns_of(values, (j for j in range(len(table.names)) if j not in numbering))])
     if first is None or len(np.unique(first)) < MIN_ROWS:
         return rows[:0]
     return rows[first != np.arange(len(rows))]

@@ -14,7 +14,7 @@ def refuse_summary_rows(values: Floats, numeric: Ints, outcome: Floats | None) -
     """`numeric` are the columns of numbers. A numeric `outcome` must agree too, since the centre of a designed
     experiment lies at the means of its factors.
     """
-    columns = np.array([*([] if outcome is None else [outcome]), *values.T[evenly(numeric, _MOST_COLUMNS)]])
+    columns = np.array([*([] if outcome is None else [outcome]), *values[:, evenly(numeric, _MOST_COLUMNS)].T])
     if len(columns) < 2 or len(values) < 2 * _MOST_SUMMARIES:
         return
     tail, end = columns[:, -_MOST_SUMMARIES:], len(values) - _MOST_SUMMARIES

@@ -1,6 +1,8 @@
 """A likelihood around its fit on a design: what that design leaves of other terms, and what it hides of the noise."""
 
+from collections.abc import Sequence
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +12,10 @@ from paribus._inference.between import are_few
 from paribus._inference.means import degrees_of_freedom
 from paribus._regression.budget import runs
 from paribus._regression.least_squares import HIGHEST_LEVERAGE, inverse_root, moments
-from paribus._regression.products import inner, weighted_sum
+from paribus._regression.products import inner, product, weighted_sum
 from paribus._types import Floats, Ints
 
+SPANNED = 1e-9  # of a standardised term's information; less is left only of one that the others fix
 _NEARLY_ALL = 0.8  # a slope; `instruments` has the reason, and `tall/derived` shows the bias without it
 
 
@@ -68,23 +71,27 @@ class Adjusted:
         other.expansion = self.expansion._replace(chance=None)
         return other
 
-    def instruments(self, whole: Floats, left: Floats, is_held: bool = False) -> Floats:
+    def instruments(self, whole: Floats, left: Floats, is_held: bool = False) -> "Instruments":
         """What the design and the sampler leave of the terms `whole`, of which the sampler alone leaves `left`.
 
         The sampler's prediction counts by its slope, from 0 to 1. Where it knows no more than the design, being
         leave-one-out makes that slope negative, and the instrument is the plain regression's. A prediction that is
         nearly all real counts whole, as in a jackknife instrument: a fitted slope would bring its noise in as a bias.
         So does that of a feature which `is_held` on some rows, to keep those rows out.
+
+        A feature's terms share one slope. They are nearly collinear, so any difference would leave a mix of their
+        instruments that is nothing but the prediction.
         """
         shape, rows = whole.shape, len(self.information)
-        whole, predicted = (self.beside(each.reshape(-1, rows)) for each in (whole, whole - left))
+        whole, predicted = (self.beside(each.reshape(-1, rows)).reshape(shape) for each in (whole, whole - left))
         probes = self.probes(predicted)
-        slope = np.einsum("tn,tn->t", probes, whole) / (np.einsum("tn,tn->t", probes, predicted) + 1e-12 * rows)
-        left = whole - np.where(is_held | (slope > _NEARLY_ALL), 1, slope.clip(0))[:, None] * predicted
-        # As in two-stage least squares, a unit of each instrument then goes with a unit of its term, and of no other.
-        probes, left, whole = (each.reshape(shape) for each in (self.probes(left), left, whole))
-        ridge = 1e-12 * rows * np.eye(shape[1])
-        return np.asarray(np.linalg.solve(probes @ left.mT + ridge, probes @ whole.mT).mT @ left)
+        slope = np.einsum("ftn,ftn->f", probes, whole) / (np.einsum("ftn,ftn->f", probes, predicted) + 1e-12 * rows)
+        left = whole - np.where(is_held | (slope > _NEARLY_ALL), 1, slope.clip(0))[:, None, None] * predicted
+        return Instruments(self, whole, left)
+
+    @property
+    def least_information(self) -> float:
+        return float(SPANNED * self._weighted.sum())
 
     def probes(self, terms: Floats) -> Floats:
         """Their product with another term is the information between the two, less what the intercepts take."""
@@ -151,6 +158,31 @@ class Adjusted:
                 pull = np.einsum("gn,gnk->gk", (errors * sampling.weights)[rows], along) * gain
                 held[rows] += self.information[rows] * np.einsum("gnk,gk->gn", along, pull)
         return held
+
+
+class Instruments(NamedTuple):
+    """Both are (features, terms, rows), and beside the design of the `fit`."""
+
+    fit: Adjusted
+    whole: Floats
+    left: Floats
+
+    def of(self, places: Sequence[int] | slice = slice(None)) -> Floats:
+        """As in two-stage least squares, a unit of each goes with a unit of its own term, and of no other of these.
+
+        They are mixed only among themselves, so a direction's test owes nothing to the errors of other terms' means.
+        """
+        whole, left = self.whole[:, places], self.left[:, places]
+        # A label's levels add up to nothing but rounding, which follows the levels and so must be no instrument.
+        root = whitening(product(probes := self.fit.probes(left), left), self.fit.least_information)[0]
+        return np.asarray((root.mT @ root @ product(probes, whole)).mT @ left)
+
+
+def whitening(information: Floats, floor: float) -> tuple[Floats, np.ndarray]:
+    """Rows that make the terms orthonormal, 0 for the directions below `floor`; and the terms that lie there."""
+    sizes, axes = np.linalg.eigh(information)
+    is_real = sizes > floor
+    return (axes * (is_real / np.sqrt(sizes.clip(floor)))[:, None]).mT, (axes**2 * ~is_real[:, None]).sum(2) > 0.99
 
 
 def _likeness(errors: Floats, variances: Floats, sampling: Sampling) -> float:

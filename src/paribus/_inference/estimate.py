@@ -11,13 +11,12 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from paribus._inference.adjusted import Adjusted
+from paribus._inference.adjusted import SPANNED, Adjusted, whitening
 from paribus._inference.sandwich import Scores, moderated, sandwich, tail
 from paribus._regression.newton import Likelihood, maximise
 from paribus._regression.products import product
 from paribus._types import Floats
 
-_SPANNED = 1e-9  # of a standardised term's information; less is left only of one that the others fix
 _FLAT = 1e-7  # of the information at the start; a ridge that only keeps the arithmetic finite under separation
 _UNBOUNDED = 20.0  # a logarithm of a ratio; an estimate that can move so far at no cost has no limit on that side
 _MOST_STEPS = 40  # a bound: a limit takes two or three
@@ -47,7 +46,7 @@ class Estimate:
         """`instruments` are (features, terms, rows), and `fitted` (features, rows) is their part of the fit."""
         expansion, weights, count = fit.expansion, fit.sampling.weights, instruments.shape[1]
         probes = fit.probes(instruments)
-        whiten, lost = _whitening(product(probes, instruments), _SPANNED * (weights @ fit.information))
+        whiten, lost = whitening(product(probes, instruments), fit.least_information)
         start, terms = np.einsum("fdt,ft->fd", whiten, np.einsum("ftn,fn->ft", probes, fitted)), whiten @ instruments
         gradient, paths = np.asarray(fit.scores(terms, expansion.residuals.sum(0)) @ weights), terms
         if fit.has_parts:  # the paths then take in what the intercepts' own moves would undo
@@ -90,7 +89,7 @@ class Estimate:
         """Of (contrasts, values). If the `weights` are estimates too, `influence` is each row's part in their error."""
         to_values = weights @ np.nan_to_num(self.to_values)
         left, sizes, axes = np.linalg.svd(to_values, full_matrices=False)
-        axes = axes * (is_real := sizes > _SPANNED * sizes[:, :1])[:, :, None]
+        axes = axes * (is_real := sizes > SPANNED * sizes[:, :1])[:, :, None]
         rows = axes @ self.scores.rows
         if influence is not None:
             rows += (left * (is_real / sizes.clip(1e-300))[:, None]).mT @ influence
@@ -206,13 +205,6 @@ def _shortfall(expected: Floats, seen: Floats) -> Floats:
     """
     sizes, axes = np.linalg.eigh(expected - 2 * seen)
     return np.asarray((axes * sizes.clip(0)[:, None]) @ axes.mT)
-
-
-def _whitening(information: Floats, floor: float) -> tuple[Floats, np.ndarray]:
-    """Rows that make the terms orthonormal, 0 for the directions below `floor`; and the terms that lie there."""
-    sizes, axes = np.linalg.eigh(information)
-    is_real = sizes > floor
-    return (axes * (is_real / np.sqrt(sizes.clip(floor)))[:, None]).mT, (axes**2 * ~is_real[:, None]).sum(2) > 0.99
 
 
 def _symmetric_root(matrices: Floats) -> Floats:

@@ -70,7 +70,7 @@ class Nuisances:
         """
         seeds, workers = seeds or Seeds.of(rng), Workers(n_jobs)
         rows = {"clusters": clusters, "sample_weight": sample_weight, "unlabeled": unlabeled, **structure}
-        problem = prepare(X, y, features=features, **rows)
+        problem = prepare(X, y, features=features, packs=is_canonical and model is None, **rows)
         model = as_estimator(model, problem, task) if prefit else model
         if is_canonical and not isinstance(features, Mapping):
             problem = with_forms(problem)

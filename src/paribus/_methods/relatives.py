@@ -24,7 +24,7 @@ from paribus._inference.background import (
 from paribus._inference.candidates import LARGEST_SET
 from paribus._inference.posterior import Pool, level_odds
 from paribus._methods.nuisances import Nuisances
-from paribus._regression.budget import blocks
+from paribus._regression.budget import batches
 from paribus._types import Floats, Ints
 
 _MATCHED_ROWS, _MATCHES = 2000, 4  # the first bounds the work; more matches show relatives better than the best alone
@@ -62,8 +62,13 @@ def background_widening(nuisances: Nuisances, features: Ints, kinship: Floats) -
     """For all features. `kinship` is the background's variance along each component."""
     root, along = np.sqrt(nuisances.problem.sampling.weights), nuisances.spectrum.coordinates
     laws = nuisances.sampler.rough_laws(nuisances.problem.drawn_columns[k] for k in features)
-    lines, left = np.concatenate([law.residuals[:, : len(root)] for law in laws]) * root, _left(nuisances)
-    factors = inflation(kinship, along(lambda run: lines[:, run]), (lines**2).sum(1), along(lambda run: left[:, run]))
+    left = along(lambda run: _left(nuisances)[:, run])
+
+    def factors_of(batch: slice) -> Floats:
+        lines = np.concatenate([law.residuals[:, : len(root)] for law in laws[batch]]) * root
+        return inflation(kinship, along(lambda run: lines[:, run]), (lines**2).sum(1), left)
+
+    factors = np.concatenate(list(map(factors_of, batches(len(laws), len(root), least=500))))
     largest = np.ones(len(laws))
     np.maximum.at(largest, np.repeat(np.arange(len(laws)), [len(law.residuals) for law in laws]), factors)
     return nuisances.spread(features, np.sqrt(largest / row_worth(kinship, len(root))), 1)
@@ -96,7 +101,7 @@ def _closest_rows(nuisances: Nuisances) -> Ints:
     columns, units = nuisances.dictionary.linear, nuisances.problem.sampling.units
     lengths = np.sqrt(np.einsum("jn,jn->n", columns, columns)) + 1e-9
     rows, pairs = evenly(np.arange(len(lengths)), _MATCHED_ROWS), []
-    for block in blocks(len(rows), len(lengths)):
+    for block in batches(len(rows), len(lengths)):
         likeness = columns[:, rows[block]].T @ columns / lengths
         likeness[units[rows[block], None] == units] = -np.inf
         for _ in range(_MATCHES):

@@ -1,6 +1,7 @@
 """Draws from the model of few effects, and the background that they show."""
 
 from collections import defaultdict
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,11 @@ def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:
         if (variable_of[columns] >= 0).any():  # an automatic group, whose columns are variables already
             continue
         slot = dictionary.slots_of(columns[:1])[0]
-        key = dictionary.ranks[slot].tobytes() if len(columns) == 1 and slot < dictionary.n_values else int(k)
+        key = (
+            sha256(dictionary.ranks[slot].tobytes()).digest()
+            if len(columns) == 1 and slot < dictionary.n_values
+            else int(k)
+        )
         # A duplicate or a form is tested under another name, and has an untested feature of its own.
         same[key] += dict.fromkeys([int(k), *(alone[j] for j in features.columns[k].tolist() if j in alone)])
         variable_of[columns] = number.setdefault(key, len(number))

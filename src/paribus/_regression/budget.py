@@ -20,6 +20,7 @@ NARROW = 40
 _PILOT_ROWS = 8000  # these show a term that explains a five-hundredth of the variance
 _CACHE_CELLS = 250_000  # fit the processor's cache
 _MEMORY_CELLS = 2_000_000  # bound the memory of one step
+_HUGE_CELLS = 20_000_000  # past these, the arrays that are as large as the table take over half a gigabyte
 _PAIR_PRODUCTS = 4e9  # slots² · rows; past it, all pairs of slots are compared on a sample of rows
 _FEWEST_PAIRED_ROWS = 300  # fewer would show only gross dependence
 _TASKS_A_WORKER = 4  # evens out tasks of unequal length
@@ -27,6 +28,11 @@ _TASKS_A_WORKER = 4  # evens out tasks of unequal length
 
 def is_tall(rows: int) -> bool:
     return rows > TALL
+
+
+def is_huge(slots: int, rows: int) -> bool:
+    """Whether only the slots themselves stay in memory."""
+    return slots * rows > _HUGE_CELLS
 
 
 def is_small(rows: int, columns: int) -> bool:

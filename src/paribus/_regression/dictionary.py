@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from paribus._data.limits import MOST_LEVELS
+from paribus._data.packed import taken
 from paribus._data.sampling import Sampling
 from paribus._data.shared import Shared
 from paribus._parallel import Workers
@@ -22,6 +23,7 @@ from paribus._regression.budget import TALL, blocks, is_tall, pilot_rows, precis
 from paribus._regression.curves import CLIP, SPLINE, SQUARE, curve_values, spline_bend
 from paribus._regression.scales import MOST_KNOTS, LookUp, Rescale, middles, thinned
 from paribus._regression.shapes import Shapes
+from paribus._regression.shelf import room_for
 from paribus._types import Bools, Floats, Ints
 
 FEW_VALUES = 6
@@ -76,7 +78,7 @@ class Dictionary:
         dtype = precision(len(values), len(numeric) + sum(map(len, levels.values())))
         self.linear: Floats = np.empty((len(numeric), len(values)), dtype=dtype)
         """Slots by rows, with weighted mean 0 and variance 1, and 0 where missing. Sums of them need `inner`."""
-        self.ranks = np.empty(self.linear.shape, dtype=np.float32)
+        self.ranks = room_for(self.linear.shape, np.float32)
         """Mid-ranks of the value slots, between 0 and 1."""
         self._centre, self._spread = np.empty((2, len(numeric)))
         tasks = [(block, numeric[block]) for block in blocks(len(numeric), len(values))]
@@ -100,7 +102,7 @@ class Dictionary:
         self._knots: dict[int, tuple[Floats, Floats]] = {}
         self._orders: dict[int, Ints] = {}
         if extras:
-            self.linear = np.pad(self.linear, ((0, len(extras)), (0, 0)))
+            self.linear.resize((len(self.owner), len(values)), refcheck=False)  # in place, as it may be most of memory
             self._centre, self._spread = np.pad([self._centre, self._spread], ((0, 0), (0, len(extras))))
             workers.map_here(
                 self._read_extras, [(each,) for each in blocks(len(self.owner), len(values), len(numeric))]
@@ -128,7 +130,7 @@ class Dictionary:
     @cached_property
     def _pilot(self) -> "Dictionary":
         other, rows = copy(self), self.pilot_rows
-        other.values, other.sampling, other.shared = self.values[rows], self.sampling.take(rows), Shared()
+        other.values, other.sampling, other.shared = taken(self.values, rows), self.sampling.take(rows), Shared()
         other.linear, other.ranks = self.linear.take(rows, 1).astype(float), self.ranks.take(rows, 1)
         other.is_tall, other.missing = False, np.isnan(other.values).sum(0)
         other._orders, other._knots = {}, dict(self._knots)
@@ -244,12 +246,13 @@ class Dictionary:
         order, rows = np.where(missing, np.inf, raw).argsort(1), raw.shape[1]  # NumPy sorts NaN far more slowly
         ordered = np.take_along_axis(raw, order, 1)
         self.distinct[columns] = distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(1)
-        ranks = self.ranks[block]
+        ranks = np.empty(raw.shape, dtype=np.float32)
         np.put_along_axis(ranks, order, ((np.arange(rows) + 0.5) / rows).astype(np.float32), 1)
         observed = rows - missing.sum(1)
         if (tied := distinct < rows).any():
             middle = np.where(np.isnan(ordered[tied]), 0.5, middles(ordered[tied]) / observed[tied, None])
             ranks[np.flatnonzero(tied)[:, None], order[tied]] = middle
+        self.ranks[block] = ranks
 
         squares = standard * standard
         variance = squares.sum(1) / observed

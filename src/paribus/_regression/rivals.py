@@ -26,14 +26,14 @@ _FEWEST_LINES, _LEAST_LINE, _LEAST_BEND = 100, 0.1, 0.02
 def rival_terms(dictionary: Dictionary, terms: Sequence[Term], target: Floats, weights: Floats) -> list[Term]:
     """`terms` are those of the regression of `target` (outputs, rows). They come first, and every slot has its line."""
     contest = _Contest(dictionary.evaluate(terms), target, weights)
-    lines = contest.evidence(dictionary.coarse)
+    lines = contest.of_slots(dictionary.coarse)
     found = [*terms, *map(Term, _leaders(lines, max(_LINES, _LINES_A_TERM * len(terms))).tolist())]
     if dictionary.can_curve.any():
         found += _curves(dictionary, terms, contest, lines)
     products = [k for k, term in enumerate(terms) if term.partner >= 0]
     for k in products:  # a rival for one factor, with a rival for the other
         first, second = (
-            np.append(own, _leaders(contest.evidence(dictionary.coarse * dictionary.coarse[other])[k, None], _FACTORS))
+            np.append(own, _leaders(contest.of_slots(dictionary.coarse, other)[k, None], _FACTORS))
             for own, other in (terms[k].slots, terms[k].slots[::-1])
         )
         found += _products(dictionary, first, second, [contest.without(k) * weights], _PRODUCTS // len(products))
@@ -74,6 +74,13 @@ class _Contest:
     def by_chance(self, tail: float) -> float:
         """The evidence that a useless term exceeds with this chance."""
         return float(chdtri(len(self._residuals), tail) * np.mean(self._residuals**2 * self.fit.weights))
+
+    def of_slots(self, slots: Floats, partner: int | None = None) -> Floats:
+        """The `evidence` of each, or of its product with one of them."""
+        parts = (
+            slots[batch] if partner is None else slots[batch] * slots[partner] for batch in self.batches(len(slots))
+        )
+        return np.hstack(list(map(self.evidence, parts)))
 
     def evidence(self, candidates: Floats) -> Floats:
         """(situations, candidates): what each explains in place of each term, beside them all, and alone."""

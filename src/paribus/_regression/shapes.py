@@ -7,6 +7,7 @@ import numpy as np
 from paribus._regression.budget import blocks, is_tall
 from paribus._regression.curves import CLIP, curve_values
 from paribus._regression.products import product
+from paribus._regression.shelf import room_for
 from paribus._types import Bools, Floats, Ints
 
 _STEPS = 127  # a byte's worth either side of 0, which is precise enough to screen by
@@ -20,7 +21,7 @@ class Shapes:
 
     def __init__(self, curves: tuple[int, ...], ranks: Floats, linear: Floats, can_curve: Bools) -> None:
         self.curves, is_packed = curves, linear.dtype != float
-        self._held = np.empty((len(curves), *ranks.shape), dtype=np.int8 if is_packed else np.float32)
+        self._held = room_for((len(curves), *ranks.shape), np.int8 if is_packed else np.float32)
         self._centre, self._scale = np.empty((2, len(curves), len(ranks), 1), dtype=np.float32)
         for block in blocks(*ranks.shape):
             for k, curve in enumerate(curves):
@@ -42,9 +43,8 @@ class Shapes:
     def products(self, probes: Floats, slots: Ints | None = None, count: int | None = None) -> Floats:
         """Of the first `count` curves with (probes, rows) in single precision: (curves, slots, probes)."""
         own = slice(None) if slots is None else slots
-        held = self._held[:count, own]
-        products = np.empty((*held.shape[:2], len(probes)), dtype=np.float32)
-        for block in blocks(*held.shape[1:]):
-            for k, shape in enumerate(held[:, block]):
+        products = np.empty((*self._centre[:count, own].shape[:2], len(probes)), dtype=np.float32)
+        for block in blocks(products.shape[1], probes.shape[1]):
+            for k, shape in enumerate(self._held[:count, block if slots is None else slots[block]]):
                 products[k, block] = product(shape.astype(np.float32, copy=False), probes)
         return np.asarray((products - self._centre[:count, own] * probes.sum(1)) * self._scale[:count, own])

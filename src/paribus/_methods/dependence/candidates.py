@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 
 from paribus._data.cells.identifiers import TIME_NAME, is_code_name, is_numbering
 from paribus._data.copies import copied_rows
+from paribus._data.packed import columns_of
 from paribus._data.problem import Problem
 from paribus._data.replicates import replicate_groups
 from paribus._data.sampling import evenly
@@ -117,7 +118,9 @@ def groupings(problem: Problem, dictionary: Dictionary) -> list[Grouping]:
             name = f"within the levels of {table.names[j]!r}"
             found.append(Grouping(name, labels, j, not problem.active[j], _names_units(problem, j)))
     numbering = set(np.flatnonzero(~problem.active & (problem.distinct == rows)).tolist())
-    if (first := copied_rows([column for j, column in enumerate(table.values.T) if j not in numbering])) is not None:
+    if (
+        first := copied_rows(columns_of(table.values, (j for j in range(len(table.names)) if j not in numbering)))
+    ) is not None:
         # Rows that one factor tells apart, as the arms of an experiment are, are equal by design.
         most = (problem.distinct + np.isnan(table.values).any(0))[coarse_columns(problem)].max(initial=0)
         if problem.active.sum() > 1 and most < len(np.unique(first)):

@@ -11,7 +11,7 @@ import numpy as np
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
 from paribus._families.family import Family
-from paribus._inference.adjusted import Adjusted
+from paribus._inference.adjusted import Adjusted, Instruments
 from paribus._inference.estimate import Estimate
 from paribus._inference.joint import Joint
 from paribus._methods.dependence.succession import blocks_for, filtered
@@ -59,7 +59,7 @@ class Apart:
 
     def estimator(self, terms: Terms, bends: bool = True) -> Callable[[Sequence[int]], Joint]:
         """From the positions of some terms to their estimate. Unless it `bends`, the likelihood is quadratic."""
-        parts: list[list[tuple[Adjusted, Floats, Floats]]] = []
+        parts: list[list[tuple[Adjusted, Instruments, Floats]]] = []
         for fit, check, filter in self._subjects:
             pairs = [(fit, instruments := fit.instruments(terms.whole, terms.left, terms.is_held))]
             if check is not None:
@@ -68,13 +68,13 @@ class Apart:
                 pairs.append((check, instruments if steps is None else check.instruments(steps, steps)))
             parts.append(
                 [
-                    (each if bends else each.quadratic(), own, each.slopes[self._places] @ terms.of_own @ own)
+                    (each if bends else each.quadratic(), own, each.slopes[self._places] @ terms.of_own @ own.whole)
                     for each, own in pairs
                 ]
             )
 
         def estimate(places: Sequence[int]) -> Joint:
-            found = [[Estimate.of(fit, own[:, list(places)], fitted) for fit, own, fitted in each] for each in parts]
+            found = [[Estimate.of(fit, own.of(list(places)), fitted) for fit, own, fitted in each] for each in parts]
             return Joint(tuple(zip(*found, strict=True)), self._correlation)
 
         return estimate

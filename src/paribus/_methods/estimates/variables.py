@@ -107,8 +107,7 @@ def named_values(table: Table, j: int, values: Floats) -> tuple[list[Any], list[
 
 def _quantiles(values: Floats, columns: Ints) -> list[list[float]]:
     """For each column, its interquartile range and its 5% and 95% points."""
-    sample = values if len(values) <= _QUANTILE_ROWS else values[evenly(np.arange(len(values)), _QUANTILE_ROWS)]
-    ordered = sample.T[columns]
+    ordered = values[evenly(np.arange(len(values)), _QUANTILE_ROWS), columns[:, None]]
     ordered.sort()
     last = (~np.isnan(ordered)).sum(1, keepdims=True) - 1
     first, low, high, final = np.take_along_axis(ordered, np.rint(last * [0.05, 0.25, 0.75, 0.95]).astype(int), 1).T

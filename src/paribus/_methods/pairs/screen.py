@@ -6,6 +6,8 @@ import numpy as np
 
 from paribus._methods.pairs.factors import GRAIN_WEIGHTS, SIZES, Candidate, Factors
 from paribus._methods.pairs.weights import Weights, surprise
+from paribus._regression.budget import batches
+from paribus._regression.shelf import room_for
 from paribus._types import Floats, Ints
 
 # These bound the work. A wider table has only its first columns paired with each other, and with all the rest.
@@ -16,10 +18,21 @@ class _Block:
     """The factors of some columns at one grain."""
 
     def __init__(self, factors: Factors, columns: Sequence[int], grain: int, rows: Ints) -> None:
-        parts = [factors.values(j, grain, rows).astype(np.float32) for j in columns]
-        self.columns, self.sizes = np.array(columns), np.array([len(each) for each in parts])
-        self.values, self.starts = np.vstack(parts), self.sizes.cumsum() - self.sizes
-        self.squares = self.values**2
+        self.columns, self.sizes = np.array(columns), np.array([len(factors.terms(j, grain)) for j in columns])
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.values = room_for((int(self.sizes.sum()), len(rows)), np.float32)
+        for j, start, size in zip(columns, self.starts.tolist(), self.sizes.tolist(), strict=True):
+            self.values[start : start + size] = factors.values(j, grain, rows)
+
+    def squared_scores(self, left: Floats, scores: Floats) -> Floats:
+        """Of the products of each of the factors `left` with each of these, summed over the outputs."""
+        found, spread = [], left**2 * (scores**2).mean(0)
+        for batch in batches(len(self.values), self.values.shape[1], least=_MOST_FACTORS):
+            right = self.values[batch]
+            found.append(
+                sum(((left * each) @ right.T) ** 2 for each in scores) / (spread @ right.T**2 + np.float32(1e-20))
+            )
+        return np.hstack(found)
 
 
 class PairScreen:
@@ -40,8 +53,7 @@ class PairScreen:
         """`scores` are the rows' weighted residuals: (outputs, rows). None is `taken` at its grain or a finer one."""
         scores, found = (scores / (np.abs(scores).max() + 1e-300)).astype(np.float32), []
         for grain, left, right in self._blocks:
-            variance = (left.squares * (scores**2).mean(0)) @ right.squares.T + np.float32(1e-20)
-            squares = sum(((left.values * each) @ right.values.T) ** 2 for each in scores) / variance
+            squares = right.squared_scores(left.values[:], scores)
             statistic = np.add.reduceat(np.add.reduceat(squares, left.starts), right.starts, axis=1)
             sizes, one, other = np.outer(left.sizes, right.sizes), left.columns[:, None], right.columns
             worth = surprise(statistic, sizes * len(scores)) + np.log(

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from paribus._data.packed import taken
 from paribus._data.sampling import Sampling
 from paribus._data.splits import Split
 from paribus._families.family import Family
@@ -107,4 +108,4 @@ def cross_fit(
 
 
 def predict(model: Predictor, values: Floats, rows: Ints) -> Floats:
-    return np.concatenate([model.bind(values[rows[run]]).baseline for run in runs(len(rows))])
+    return np.concatenate([model.bind(taken(values, rows[run])).baseline for run in runs(len(rows))])

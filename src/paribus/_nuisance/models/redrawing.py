@@ -7,6 +7,7 @@ from itertools import chain, product
 
 import numpy as np
 
+from paribus._data.packed import taken
 from paribus._families.losses import Loss
 from paribus._nuisance.models.crossfit import CrossFit
 from paribus._nuisance.models.prediction.protocol import BoundPredictor, Predictor
@@ -98,7 +99,7 @@ def _score_rows(
     scores, used = np.zeros((count, len(features), len(rows))), model.used
     read = [k for k, columns in enumerate(features) if used[columns].any() and len(laws[k].residuals)]
     if read:
-        scorer = _Scorer(model.bind(values[rows]), values, rows, target, loss)
+        scorer = _Scorer(model.bind(taken(values, rows)), values, rows, target, loss)
         for k in read:
             rng = seeds.stream("draws", *stream, *features[k])
             scores[:, k] = scorer.score(features[k], laws[k], draws, rng)[:count]

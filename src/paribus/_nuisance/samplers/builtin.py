@@ -1,6 +1,6 @@
 """The built-in sampler, one block of features at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -25,17 +25,15 @@ _ROWS_A_SHARED_TERM = 8  # with fewer, the shared terms add more noise than they
 class Sketch(NamedTuple):
     fitted: Fitted
     fits: list[SlotFit] | None
-    """To go on from; None if the law is finished already."""
+    """To go on from. None if the law is finished already, and empty if they were too large to keep."""
 
 
 def sketch_laws(
     neighbourhoods: Neighbourhoods, blocks: list[list[Ints]], stand_ins: StandIns, workers: Workers
-) -> list[Sketch]:
+) -> Iterator[Sketch]:
     """From the linear regressions alone, which a whole block shares. The rest takes ten times as long."""
-    by_block = workers.map(
-        "Fitting the sampler", _sketch_block, [(neighbourhoods, block, stand_ins) for block in blocks]
-    )
-    return [each for block in by_block for each in block]
+    tasks = [(neighbourhoods, block, stand_ins) for block in blocks]
+    return chain.from_iterable(workers.each("Fitting the sampler", _sketch_block, tasks))
 
 
 def finish_laws(

@@ -15,13 +15,22 @@ from paribus._nuisance.samplers.builtin import Sketch, finish_laws, sketch_laws
 from paribus._nuisance.samplers.dependent import DependentNeighbourhoods
 from paribus._nuisance.samplers.estimators import Estimators
 from paribus._nuisance.samplers.external import fit_external_block
-from paribus._nuisance.samplers.gaps import Filling, StandIns, filled, fillings, held_on, others_held_at_gaps
+from paribus._nuisance.samplers.gaps import (
+    Filling,
+    StandIns,
+    filled,
+    fillings,
+    fit_on_usable_rows,
+    held_on,
+    others_held_at_gaps,
+)
 from paribus._nuisance.samplers.neighbours import Neighbourhoods
 from paribus._nuisance.samplers.protocol import ConditionalSampler, Law, Residual
 from paribus._nuisance.samplers.rough import RoughLaw
 from paribus._parallel import Workers
-from paribus._regression.budget import block_size, is_small
+from paribus._regression.budget import block_size, is_huge, is_small
 from paribus._regression.dictionary import Dictionary
+from paribus._regression.shelf import room_for
 from paribus._regression.spectrum import Spectrum
 from paribus._seeds import Seeds
 from paribus._types import Bools, Floats, Ints
@@ -89,7 +98,11 @@ class Sampler:
         waiting = {key: fits for key in keys if (fits := self._fitted[key].fits) is not None}
         if waiting:
             blocks = self._blocks([np.array(key) for key in waiting])
-            finished = finish_laws(self._neighbourhoods, blocks, list(waiting.values()), self._workers)
+            started = list(waiting.values())
+            if not all(started):
+                tasks = [(self._neighbourhoods, block, self.stand_ins) for block in blocks]
+                started = list(chain.from_iterable(self._workers.map_here(fit_on_usable_rows, tasks)))
+            finished = finish_laws(self._neighbourhoods, blocks, started, self._workers)
             self._keep(waiting, (Sketch(each, None) for each in finished))
         return [cast("Law", self._fitted[key].fitted.law) for key in keys]
 
@@ -131,7 +144,19 @@ class Sampler:
                 law: Residual = RoughLaw(0 * fitted.law.residuals, none)
                 law = law if fits else held_on(~none, self.dictionary, columns, cast("Law", fitted.law))
                 fitted = fitted._replace(law=law)
+            if fits and is_huge(*self.dictionary.linear.shape) and key[0] not in self.stand_ins:
+                self._shelf[slots := [fit.slot for fit in fits]] = fitted.law.residuals
+                free = self._every_row if fitted.law.free.all() else fitted.law.free
+                fitted, fits = fitted._replace(law=RoughLaw(self._shelf, free, slots)), []
             self._fitted[key] = Sketch(fitted, fits)
+
+    @cached_property
+    def _shelf(self) -> Floats:
+        return room_for(self.dictionary.linear.shape, self.dictionary.linear.dtype)
+
+    @cached_property
+    def _every_row(self) -> Bools:
+        return np.ones(len(self.dictionary.values), dtype=bool)
 
     def _has_too_few_rows(self, columns: Ints, law: Residual) -> bool:
         seen = ~np.isnan(self._problem.table.values[:, columns])
@@ -177,7 +202,7 @@ class Sampler:
     def _neighbourhoods(self) -> Neighbourhoods:
         return (DependentNeighbourhoods if self._problem.shared else Neighbourhoods)(self.dictionary)
 
-    def _fit(self, blocks: list[list[Ints]]) -> list[Sketch]:
+    def _fit(self, blocks: list[list[Ints]]) -> Iterable[Sketch]:
         if self._choice is None:
             return sketch_laws(self._neighbourhoods, blocks, self.stand_ins, self._workers)
         function = Estimators.fit_block if isinstance(self._choice, Estimators) else fit_external_block
@@ -194,7 +219,7 @@ class Sampler:
         """Runs of features small enough to work on in the processor's cache."""
         slots, rows = self.dictionary.linear.shape
         # Each block reads the whole table, so on a large one a few features share that cost.
-        size = max(block_size(rows), min(16, max(slots // 100, block_size(rows // 2))))
+        size = max(block_size(rows), min(16, block_size(rows // 2)), min(64, slots // 100))
         number = np.cumsum([len(self.dictionary.slots_of(columns)) for columns in features]) // min(size, 256)
         starts = [0, *(np.flatnonzero(np.diff(number)) + 1), len(features)]
         return [features[start:end] for start, end in pairwise(starts)]

@@ -15,6 +15,7 @@ from scipy.special import erfcx, ndtri
 from scipy.stats import rankdata
 
 from paribus._data.limits import MIN_ROWS
+from paribus._data.packed import columns_of
 from paribus._nuisance.samplers.donors import DonorLaw
 from paribus._nuisance.samplers.flexible import refine
 from paribus._nuisance.samplers.laws import target_slots
@@ -49,8 +50,8 @@ def filled(values: Floats, by_column: Mapping[int, Filling]) -> Floats:
     """A copy of the sampler's first rows, with the gaps of these columns filled."""
     values = values.copy(order="K")
     for j, filling in by_column.items():
-        gaps = np.isnan(values[:, j])
-        values[gaps, j] = filling.values[: gaps.sum()]
+        gaps = np.isnan(column := columns_of(values, [j])[0])
+        column[gaps] = filling.values[: gaps.sum()]
     return values
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from paribus._nuisance.samplers.slot_fit import SlotFit
 from paribus._nuisance.samplers.suspects import Suspects, top_places
+from paribus._regression.budget import blocks
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import HIGHEST_LEVERAGE, LeastSquares
 from paribus._regression.penalty import penalty
@@ -27,10 +28,9 @@ class Neighbourhoods:
 
     def __init__(self, dictionary: Dictionary, effects: Floats | None = None) -> None:
         self.dictionary, self.spectrum = dictionary, Spectrum(dictionary, effects)
-        self._idiosyncratic = dictionary.coarse
-        if len(self.spectrum.factors):
-            remainder = dictionary.coarse - self.spectrum.loadings.astype("f") @ self.spectrum.factors.astype("f")
-            self._idiosyncratic = remainder / (remainder.std(1, keepdims=True) + np.float32(1e-3))
+        self._spreads = np.ones(len(dictionary.owner), dtype=np.float32)
+        for block in blocks(*dictionary.linear.shape) if len(self.spectrum.factors) else ():
+            self._spreads[block] = self._idiosyncratic(block).std(1) + np.float32(1e-3)
         self._suspects = Suspects(dictionary)
 
     def checked(self, features: Sequence[Ints], fits: Sequence[Sequence[SlotFit]]) -> list[list[SlotFit]]:
@@ -57,7 +57,7 @@ class Neighbourhoods:
         root = np.sqrt(dictionary.sampling.weights) * observed
         values, rows = dictionary.linear[slots], observed.sum(1)
 
-        similarity = np.abs(product(self._idiosyncratic[slots] * (root * root).astype("f"), self._idiosyncratic))
+        similarity = self._similarity(slots, root * root)
         similarity[banned] = -1
         neighbours, is_real = top_places(similarity, _NEIGHBOURS)
         forced = 1 + len(self.spectrum.factors)
@@ -105,6 +105,18 @@ class Neighbourhoods:
             )
             fits[feature].append(fit)
         return fits
+
+    def _idiosyncratic(self, slots: slice | Ints) -> Floats:
+        """What the factors leave of them."""
+        return self.dictionary.coarse[slots] - self.spectrum.loadings[slots].astype("f") @ self.spectrum.factors.astype(
+            "f"
+        )
+
+    def _similarity(self, slots: Ints, weights: Floats) -> Floats:
+        """Of what the factors leave of each of these and of every slot. The latter would be as large as the table."""
+        probes = self._idiosyncratic(slots) * weights.astype("f")
+        shared = probes @ self.spectrum.factors.T @ self.spectrum.loadings.T
+        return np.asarray(np.abs(product(probes, self.dictionary.coarse) - shared) / self._spreads)
 
     def _predict(
         self, values: Floats, weights: Floats, terms: Sequence[Term], factors: Floats | None, ridge: Floats | None

@@ -1,7 +1,6 @@
 """What the linear regressions alone give of a column's law: enough to clear it, and to size a small effect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,10 +13,17 @@ from paribus._types import Bools, Floats
 _RIDGE = 1e-3  # a prediction that varies less than this is left in, and single precision can solve for the rest
 
 
-@dataclass(frozen=True)
 class RoughLaw:
-    residuals: Floats
-    free: Bools
+    def __init__(self, store: Floats, free: Bools, places: slice | list[int] = slice(None)) -> None:
+        """The residuals are at the `places` of the `store`, which in a huge table is a shelf for all laws."""
+        self._store, self._places, self.free = store, places, free
+
+    @property
+    def residuals(self) -> Floats:
+        return self._store[self._places]
+
+    def __reduce__(self) -> tuple[type, tuple[Floats, Bools]]:
+        return RoughLaw, (self.residuals, self.free)
 
 
 def rough_law(dictionary: Dictionary, fits: Sequence[SlotFit], held: Bools | None) -> RoughLaw | None:
