@@ -73,8 +73,8 @@ def _as_normal() -> AbstractContextManager[Any]:
     )
 
 
-def _as_unbiased() -> AbstractContextManager[Any]:
-    return patch("paribus._blocks.pool.SLIGHT_BIAS", 0)
+def _without_cells() -> AbstractContextManager[Any]:
+    return patch("paribus._blocks.pool.within_cells", lambda profiles, _: (profiles, 1))
 
 
 CELLS = [
@@ -82,6 +82,7 @@ CELLS = [
         Cell(f"blocks/{each.__name__.replace('_', '-')}", _on(each), RATES | SET_FDR, {"power": 0.7}, repeats=30)
         for each in (lines, rare_flags, patients, hospitals, faint, rare_events, records, derived)
     ),
-    Cell("broken/blocks/as-independent", _on(patients, _as_independent), RATES, invalid=True, repeats=30),
-    Cell("broken/blocks/mean-of-estimates", _on(rare_flags, _as_normal), RATES, invalid=True, repeats=30),
+    Cell("blocks/invalid/as-independent", _on(patients, _as_independent), RATES, invalid=True, repeats=30),
+    Cell("blocks/invalid/no-cells", _on(derived, _without_cells), RATES, invalid=True, repeats=30),
+    Cell("blocks/invalid/mean-of-estimates", _on(rare_flags, _as_normal), RATES, invalid=True, repeats=30),
 ]

@@ -1,6 +1,7 @@
 """The calibration study: error rates, power and coverage on designs of known truth."""
 
 from studies import (
+    block_cells,
     coverage_cells,
     effect_cells,
     gap_cells,
@@ -26,6 +27,7 @@ CELLS = [
     *mimic_cells.CELLS,
     *tail_cells.CELLS,
     *tall_cells.CELLS,
+    *block_cells.CELLS,
     *untidy_cells.CELLS,
     *gap_cells.CELLS,
     *outcome_cells.CELLS,

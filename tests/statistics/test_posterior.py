@@ -1,5 +1,6 @@
 """The Gibbs sampler against the posterior that it should draw from, written out model by model."""
 
+from dataclasses import replace
 from itertools import combinations
 from math import factorial, prod
 
@@ -9,7 +10,7 @@ from scipy.special import poch
 
 from paribus._inference import posterior
 from paribus._inference.background import Background
-from paribus._inference.posterior import Chains, Pool, joined
+from paribus._inference.posterior import Chains, CompiledChains, Pool, joined
 
 # Lines of four variables, the first two near copies; a curve of the first; a product of the last two.
 OWNERS = np.array([[0, 1, 2, 3, 0, 2], [-1, -1, -1, -1, -1, 3]])
@@ -75,8 +76,26 @@ def test_the_slab_is_learned_from_the_effects():
 def test_the_steps_updates_equal_a_fresh_solution():
     chains = Chains(pool(2), [np.arange(3)] * 5, np.random.default_rng(0))
     chains.run(posterior._STEPS_A_REFRESH - 1, 100)
-    names = ["_error", "_left", "_room", "_unopened"]
+    names = ["_error", "_left", "_room"]
     updated = [getattr(chains, name).copy() for name in names]
+    uses = chains._uses[:, 1:].copy()
     chains._refresh()
+    assert np.array_equal(uses, chains._uses[:, 1:])
     for name, before in zip(names, updated, strict=True):
         assert before == pytest.approx(getattr(chains, name), abs=1e-10)
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("has_background", [False, True])
+def test_the_kernel_makes_the_plain_draws(outputs, has_background):
+    problem, rng = pool(outputs), np.random.default_rng(2)
+    if has_background:
+        coordinates = 0.1 * rng.standard_normal((6, 3)), 0.1 * rng.standard_normal((outputs, 3))
+        problem = replace(problem, background=Background(*coordinates, rng.random((4, 3)), 1.0))
+    starts = [np.arange(k % 4) for k in range(12)]
+    plain, quick = (
+        joined(each(problem, starts, np.random.default_rng(0)).run(200, 2)) for each in (Chains, CompiledChains)
+    )
+    assert np.array_equal(plain.terms, quick.terms)
+    assert plain.slopes == pytest.approx(quick.slopes, abs=1e-8)
+    assert len(np.unique(plain.terms, axis=0)) > 20

@@ -14,13 +14,13 @@ from paribus._blocks.groupings import GROUPS, Groupings
 from paribus._blocks.summary import Summary
 from paribus._inference.accounts import Account, Effects, Slope
 from paribus._inference.combination import combine
-from paribus._inference.pooling import Pooled, Profile, Totals, joint_pvalues, pool, pooled_sizes
+from paribus._inference.pooling import Pooled, Profile, Totals, joint_pvalues, pool, pooled_sizes, within_cells
 from paribus._inference.sandwich import tail
 from paribus._methods.estimates.tabulated import Contrast
 from paribus._nuisance.samplers.grids import SLIGHT_BIAS
 from paribus._results.effects import is_clear
 from paribus._results.importance import ImportanceData
-from paribus._types import Bools, Setting
+from paribus._types import Bools, Floats, Setting
 
 _ALIKE, _FELT = 3.0, 2.0  # z-scores across the blocks: of the outcome's residuals, and then of a slope's own scores
 _COUNTS = "rows", "rows_left_out", "missing_cells", "incomplete_rows", "events"
@@ -50,6 +50,7 @@ class Pool:
         self._counted: list[Bools] = []
         self._residuals = Totals()
         self._totals: dict[tuple[int, Contrast], Totals] = defaultdict(Totals)
+        self._by_cell: dict[tuple[int, Contrast], Floats] = {}
         self._profiles: dict[int, dict[Contrast, list[tuple[Profile, bool]]]] = defaultdict(lambda: defaultdict(list))
         self._correlations: dict[tuple[int, Contrast, Contrast], list[float]] = defaultdict(list)
 
@@ -62,11 +63,12 @@ class Pool:
         ]
         counted[self._followers] &= not self._summaries
         self._residuals.add(summary.residual_totals.reshape(-1, GROUPS))
-        for k, (profiles, totals, correlations, _) in summary.slopes.items():
+        for k, (profiles, totals, by_cell, correlations, _) in summary.slopes.items():
             if counted[k] and k not in self._followers:
                 for key, profile in profiles.items():
                     self._profiles[k][key].append((profile, k in summary.bent))
                     self._totals[k, key].add(totals[key].reshape(-1, GROUPS))
+                    self._by_cell[k, key] = self._by_cell.get((k, key), 0) + by_cell[key]
                 for pair, value in correlations.items():
                     self._correlations[k, *pair].append(value)
         self._counted.append(counted)
@@ -83,7 +85,10 @@ class Pool:
         )
         by_block = np.where(counted, [each.pvalue for each in results], np.nan)
         by_line = np.array([lines[k].pvalue if k in lines else np.nan for k in range(len(first.names))])
-        pvalue = combine({"line": by_line, "blocks": joint_pvalues(by_block, not is_alike.any())})
+        is_bent = [any(k in each.bent for each in self._summaries) for k in range(len(first.names))]
+        # Curves leave each block's tests a slight bias, and only the first block is checked for followers.
+        by_blocks = np.where(is_bent, first.pvalue, joint_pvalues(by_block, not is_alike.any()))
+        pvalue = combine({"line": by_line, "blocks": by_blocks})
         fields = [[each.estimate, each.std_error, each._root_error, each._root_offset] for each in results]
         sizes = pooled_sizes(np.array(fields), counted, inflation)
 
@@ -133,9 +138,10 @@ class Pool:
         inflation, freedom = float(factors.max(initial=1)), sum(freedoms)
         if factors.any():
             freedom = min(totals.groups[factors.argmax()] - 1, max(freedoms))
-        # Curves leave each block's estimate a slight bias, which is the same in all and does not average out.
+        # What the cells cannot take out of a curve's error is the same in every block, and does not average out.
         bias = SLIGHT_BIAS * sum(np.sqrt(each.variance) for each, is_bent in self._profiles[k][key] if is_bent)
-        return pool(profiles, inflation + bias**2 / variance, freedom), freedom, inflation
+        profiles, loss = within_cells(profiles, self._by_cell[k, key])
+        return pool(profiles, inflation * loss + bias**2 / variance, freedom), freedom, inflation
 
     def _effects(self, effects: Effects, lines: dict[int, _Line], counted: Bools, is_alike: bool) -> Effects:
         any_shape, line, z = np.where(counted, np.stack([each.alone for each in self._summaries], 1), np.nan)

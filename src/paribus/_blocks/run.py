@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paribus._blocks.cells import Cells
 from paribus._blocks.groupings import Groupings
 from paribus._blocks.pool import Pool
 from paribus._blocks.summary import Summary
 from paribus._data import limits
-from paribus._data.problem import Block
+from paribus._data.problem import Block, Problem
 from paribus._data.row_blocks import NEED_ALL_ROWS, Dealt, Keywords, Source, check_vectors
 from paribus._errors import InputError
 from paribus._families.losses import LossChoice
@@ -22,7 +23,7 @@ from paribus._progress import step
 from paribus._recipes import SELECT, Analysis, fitted_to_rows, in_the_population
 from paribus._results.importance import ImportanceData
 from paribus._seeds import Seeds
-from paribus._types import Floats, Name
+from paribus._types import Floats, Ints, Name
 
 POOLED_METHODS = (SELECT, "robust-cpi", "half-cpi", "cpi")
 
@@ -43,6 +44,7 @@ class _Plan(NamedTuple):
     arguments: Keywords
     recipe: Recipe
     groupings: Groupings
+    cells: dict[int, Cells]
     references: dict[Name, str]
 
 
@@ -54,7 +56,7 @@ def population_result(arguments: Keywords, recipe: Recipe) -> ImportanceData:
     """`arguments` are those of `fitted_to_rows`. The way depends on the table's shape, and not on how it is held."""
     source = Source.of(arguments)
     if source.is_tall:
-        arguments = arguments | {"seeds": Seeds.of(arguments["rng"])}
+        arguments = arguments | {"seeds": Seeds.of(arguments["rng"]), "work": None}
         can_be_whole = source.shape[0] * source.shape[1] <= limits.MAX_CELLS
         try:
             return _in_blocks(source, arguments, recipe)
@@ -100,7 +102,11 @@ def _first(dealt: Dealt, arguments: Keywords, recipe: Recipe) -> tuple[_Plan, Po
             f"its rows are alike {problem.dependence[-1]}; if they are independent, pass dependence='ignore' "
             "(--dependence ignore)"
         )
-    analysis = _analysed(nuisances, data, dealt.positions(0) / dealt.rows, _Plan({}, recipe, groupings, {}), True)
+    features, columns = problem.tested_columns
+    nuisances.sampler.laws(columns)
+    cells = {k: Cells.around(nuisances, own, dealt.rows) for k, own in zip(features.tolist(), columns, strict=True)}
+    plan = _Plan({}, recipe, groupings, cells, {})
+    analysis = _analysed(nuisances, data, dealt.positions(0) / dealt.rows, plan, True)
     if analysis.allowed.has_background:
         raise _NeedsAllRows("its rows share a background, as relatives do")
     pool = Pool(groupings, analysis.allowed.followers)
@@ -114,7 +120,7 @@ def _first(dealt: Dealt, arguments: Keywords, recipe: Recipe) -> tuple[_Plan, Po
     later = {key: value for key, value in arguments.items() if key not in data} | settled
     recipe = recipe._replace(method="robust-cpi" if recipe.method == SELECT else recipe.method, hints=False)
     references = {names[each.columns[0]]: each.contrasts[0][1] for each in variables}
-    return _Plan(later, recipe, groupings, references), pool
+    return _Plan(later, recipe, groupings, cells, references), pool
 
 
 def _later_block(dealt: Dealt, plan: _Plan, k: int) -> tuple[_Plan, Keywords, Floats]:
@@ -136,5 +142,10 @@ def _fitted(arguments: Keywords) -> Nuisances:
 
 def _analysed(nuisances: Nuisances, data: Keywords, places: Floats, plan: _Plan, is_first: bool) -> Analysis:
     groups = plan.groupings.membership(nuisances.problem, data.get("clusters"), places)
-    problem = replace(nuisances.problem, block=Block(is_first, groups, plan.references))
+    block = Block(is_first, groups, plan.references, partial(_cells, plan.cells, nuisances.problem))
+    problem = replace(nuisances.problem, block=block)
     return in_the_population(nuisances.amended(problem=problem), *plan.recipe)
+
+
+def _cells(cells: dict[int, Cells], problem: Problem, feature: int) -> tuple[Ints, int]:
+    return cells.get(feature, Cells({})).of(problem)

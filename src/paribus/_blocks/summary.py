@@ -61,7 +61,7 @@ class Summary(NamedTuple):
             result,
             slopes,
             {k: each.step for k, each in estimates.variables.items()},
-            {k for k in slopes if regressions.given.bent and nuisances.sampler.is_bent(problem.drawn_columns[k])},
+            {k for k in slopes if regressions.given.bent and nuisances.sampler.bent(problem.drawn_columns[k])},
             nuisances.spread(estimates.features, np.array(alone), np.nan),
             problem.block.groups @ (regressions.given.residuals * problem.sampling.weights),
             np.zeros(0, np.uint64) if clusters is None else np.unique(cluster_keys(clusters)[problem.rows]),

@@ -16,6 +16,9 @@ from paribus._data.packed import columns_of, taken
 from paribus._data.problem import Given, Problem
 from paribus._types import Floats, Ints
 
+_Column = tuple[Floats, bool]
+"""With whether it holds labels."""
+
 
 def in_canonical_order(problem: Problem) -> Problem:
     """The features keep the user's order."""
@@ -25,10 +28,10 @@ def in_canonical_order(problem: Problem) -> Problem:
     others += [(each.values, each.levels is not None) for each in response.companions.values()]
     others += [(each.astype(float), True) for each in (sampling.clusters, sampling.strata) if each is not None]
     others += [] if problem.time is None else [(problem.time.values, False)]
-    # The variables alone order the rows, so a column that is left out changes nothing.
-    rows, keys = _order(_columns(table, table.values, active) + others)
+    # The variables alone order the rows, so a column that is left out changes nothing, and nor does another outcome.
+    rows, keys = _order(_columns(table, table.values, active), others)
     by_column = np.zeros(len(active), dtype=np.uint64)
-    by_column[active] = keys[: active.sum()]
+    by_column[active] = keys
     columns = np.lexsort([np.array(list(map(str, table.names))), by_column, ~active])
     place, unlabeled = np.argsort(columns), problem.unlabeled
 
@@ -58,13 +61,24 @@ def in_canonical_order(problem: Problem) -> Problem:
     )
 
 
-def _columns(table: Table, values: Floats, active: np.ndarray) -> list[tuple[Floats, bool]]:
+def _columns(table: Table, values: Floats, active: np.ndarray) -> list[_Column]:
     places = np.flatnonzero(active).tolist()
     return [(column, j in table.levels) for j, column in zip(places, columns_of(values, places), strict=True)]
 
 
-def _order(columns: Sequence[tuple[Floats, bool]]) -> tuple[Ints, np.ndarray]:
-    """The rows in order, and a key for each column. Each column comes with whether it holds labels."""
+def _order(columns: Sequence[_Column], others: Sequence[_Column] = ()) -> tuple[Ints, np.ndarray]:
+    """The rows in order, and a key for each column. The `others` decide only among rows that look alike."""
+    keys, by_column = _keys(columns)
+    order = np.argsort(keys)
+    if others and (np.diff(keys[order]) == 0).any():
+        order = np.lexsort([_keys([*columns, *others])[0], keys])
+    # Equal rows can stand in for each other, but side by side they would look like a series.
+    repeats = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return order[np.argsort(scrambled(keys[order] + repeats.astype(np.uint64)))], by_column
+
+
+def _keys(columns: Sequence[_Column]) -> tuple[np.ndarray, np.ndarray]:
+    """Of each row, and of each column."""
     coded = [_coded(*each) for each in columns]
     first = sum((marks[codes] for codes, marks in coded), np.zeros(len(coded[0][0]), dtype=np.uint64))
     keys, by_column = first.copy(), []
@@ -73,10 +87,7 @@ def _order(columns: Sequence[tuple[Floats, bool]]) -> tuple[Ints, np.ndarray]:
         # Values that are equally common look alike, until the rows that hold them are compared.
         if len(marks) < len(codes):
             keys += scrambled(np.bincount(codes, first >> np.uint64(40)).astype(np.uint64))[codes]
-    # Equal rows can stand in for each other, but side by side they would look like a series.
-    order = np.argsort(keys)
-    repeats = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return order[np.argsort(scrambled(keys[order] + repeats.astype(np.uint64)))], np.array(by_column)
+    return keys, np.array(by_column)
 
 
 def _coded(values: Floats, is_label: bool) -> tuple[Ints, np.ndarray]:

@@ -1,6 +1,6 @@
 """All of the user's data, checked and ready for the statistics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -49,6 +49,8 @@ class Block(NamedTuple):
     """(groups, rows), for groupings that cut across the blocks, one after another."""
     references: Mapping[Name, str]
     """For labels, the level that the first block compared the others with."""
+    cells: Callable[[int], tuple[Ints, int]]
+    """For a feature, each row's cell among the columns that predict it, and the number of cells."""
 
 
 @dataclass(frozen=True)

@@ -54,11 +54,26 @@ class Expansion(NamedTuple):
             return information * shift**2 / 2, information * shift, np.broadcast_to(information, shift.shape)
         if self.exact is not None:
             return self.exact(shift)
-        chance, growth = np.clip(self.chance, 1e-9, 1 - 1e-9), np.expm1(shift.clip(max=_LARGEST_SHIFT))
-        damped = information / (total := 1 + chance * growth)
-        cost = (np.log1p(chance * growth) + (shift - _LARGEST_SHIFT).clip(0) - chance * shift) / (chance * (1 - chance))
-        return information * cost, damped * growth, damped * (1 + growth) / total
+        # Of many classes, each pair's rows are a small share.
+        rows = np.flatnonzero(information) if 2 * np.count_nonzero(information) < len(information) else None
+        if rows is None:
+            return _of_events(shift, information, self.chance)
+        found = np.zeros((3, *shift.shape))
+        chance = np.broadcast_to(self.chance, information.shape)[rows]
+        found[..., rows] = _of_events(shift.take(rows, -1), information[rows], chance)
+        return found[0], found[1], found[2]
 
     def on(self, rows: Bools) -> "Expansion":
         """For one that was fitted on only these."""
         return self._replace(residuals=self.residuals * rows, information=self.information * rows)
+
+
+def _of_events(shift: Floats, information: Floats, chance: Floats | float) -> tuple[Floats, Floats, Floats]:
+    chance, held = np.clip(chance, 1e-9, 1 - 1e-9), np.minimum(shift, _LARGEST_SHIFT)
+    growth = np.expm1(held)
+    cost = np.log1p(total := chance * growth)
+    cost += (shift - held) - chance * shift
+    cost *= information / (chance * (1 - chance))
+    total += 1
+    damped = information / total
+    return cost, damped * growth, damped * (1 + growth) / total

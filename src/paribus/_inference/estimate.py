@@ -145,6 +145,11 @@ class Estimate:
         return np.asarray(np.einsum("fd,fdn->fn", self.coordinates, self.paths))
 
     @property
+    def residuals(self) -> Floats:
+        """(features, rows): at the estimate."""
+        return np.asarray(self.fit.expansion.residuals.sum(0) - self._at_estimate[1])
+
+    @property
     def fall(self) -> Floats:
         """Of the deviance, from no effect to the estimate."""
         return self.deviance(-self.effect)[0]

@@ -41,8 +41,9 @@ class Nearest(NamedTuple):
     @classmethod
     def of(cls, points: Floats, units: Ints) -> "Nearest":
         """`points` are (coordinates, rows), with no ties."""
-        distances, rows = KDTree(points.T, balanced_tree=False).query(points.T, np.arange(2, NEIGHBOURS + 2))
-        return cls(rows.T.astype(np.int32, order="C"), (units[rows.T] != units).astype("f"), distances.mean(0))
+        distances, rows = _on_a_line(points[0]) if len(points) == 1 else _in_space(points.T)
+        rows = rows.T.astype(np.int32, order="C")
+        return cls(rows, (units.take(rows) != units).astype("f"), distances.mean(0))
 
     def shared(self, direction: Floats, residuals: Floats, sampling: Sampling) -> float:
         """The z-score of the residuals' product with their neighbours' direction. Both are (outputs, rows)."""
@@ -66,6 +67,28 @@ class Nearest(NamedTuple):
 
     def _around(self, series: Floats) -> Floats:
         return np.asarray(series.take(self.rows, 1) * self.is_apart)
+
+
+def _in_space(points: Floats) -> tuple[Floats, Ints]:
+    """The neighbours' distances in any order of the rows, and their rows: (rows, neighbours) each."""
+    tree, rows = KDTree(points, leafsize=32, balanced_tree=False), np.empty((len(points), NEIGHBOURS), dtype=int)
+    # In the tree's own order, one query finds in the cache what the last has read.
+    distances, rows[tree.indices] = tree.query(points[tree.indices], np.arange(2, NEIGHBOURS + 2))
+    return distances, rows
+
+
+def _on_a_line(values: Floats) -> tuple[Floats, Ints]:
+    """The same in one coordinate, by walking outwards from each row along their order."""
+    order = np.argsort(values)
+    line = np.concatenate([[-np.inf], values[order], [np.inf]])
+    below, own, distances = np.arange(len(order)), line[1:-1], np.empty((NEIGHBOURS, len(order)))
+    rows = np.empty((NEIGHBOURS, len(order)), dtype=int)
+    for k in range(NEIGHBOURS):
+        down, up = own - line.take(below), line.take(below + k + 2) - own
+        goes_down = down < up
+        distances[k], rows[k, order] = np.minimum(down, up), order.take(np.where(goes_down, below - 1, below + k + 1))
+        below -= goes_down
+    return distances.T, rows.T
 
 
 def _score(direction: Floats, residuals: Floats, sampling: Sampling) -> float:

@@ -20,6 +20,7 @@ _SHIFTS = np.array([-12.0, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6, 12])
 """A likelihood is tabulated so many errors from its peak, and where the slope shifts the index by so much."""
 
 _FEW_EVENTS = 0.2  # an error, on the scale of the link; with less, about 25 events or more make a likelihood quadratic
+_LEAST_LEFT = 0.01  # of the information, where the cells all but fix a variable
 _POINTS = 2001  # of each of the two scans for the pooled peak and its limits
 
 
@@ -92,6 +93,16 @@ def pool(profiles: Sequence[Profile], inflation: float, freedom: float) -> Poole
     z = np.sign(slopes[best]) * np.sqrt(max(excess(np.zeros(1))[0] - fine[best], 0))
     value = float(slopes[best]) if np.isfinite(high - low) else np.nan
     return Pooled(value, float(np.sqrt(dispersion / information)), low, high, float(z))
+
+
+def within_cells(profiles: Sequence[Profile], sums: Floats) -> tuple[list[Profile], float]:
+    """The profiles if each cell had an intercept of its own, and the factor that this puts on the variance.
+
+    `sums` are (3, cells): of the rows' information, of that times the instrument, and of their residuals.
+    """
+    whole, means = sum(each.information for each in profiles), sums[1] / (sums[0] + 1e-300)
+    left = max(whole - means @ sums[1], whole * _LEAST_LEFT)
+    return [each._replace(places=each.places - means @ sums[2] / left) for each in profiles], whole / left
 
 
 class Totals:

@@ -36,6 +36,8 @@ _STEPS_A_REFRESH = 20
 _FIRST_SLAB = 25.0
 _LARGEST_SLAB = 1e6  # with less of a ridge, rounding errors between collinear terms would grow from step to step
 _SPARE_PLACES = 3
+_LEAST_LOG_ODDS = -700.0  # an exponential that underflows is many times slower
+_WORTH_COMPILING, _plain_work = 400_000, [0]  # chains × terms × outputs × places, of about a second's steps
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,9 @@ class Chains:
         self._gram, self._cross = np.pad(pool.gram, ((0, 1), (0, 1))), np.pad(pool.cross, ((0, 0), (0, 1)))
         # Renumbered, so that 0 is nobody.
         owners = np.unique(np.pad(pool.owners, ((0, 0), (0, 1)), constant_values=-1), return_inverse=True)[1]
-        self._owners = owners.reshape(2, -1).T
-        self._reads = (self._owners == np.arange(owners.max() + 1)[:, None, None]).any(2).astype(np.float32)
-        self._reads[0] = 0
-        self._kinds = np.pad(np.eye(len(pool.kind_shares), dtype=np.float32)[pool.kind], ((0, 1), (0, 0)))
-        self._log_share = np.append(pool.log_share, 0).astype(np.float32)
+        self._owners = np.ascontiguousarray(owners.reshape(2, -1).T)
+        self._kinds = np.pad(np.eye(len(pool.kind_shares))[pool.kind], ((0, 1), (0, 0)))
+        self._log_share = np.append(pool.log_share, 0.0)
         self._terms = np.full((len(starts), max(map(len, starts))), -1)
         for terms, start in zip(self._terms, starts, strict=True):
             terms[: len(start)] = start
@@ -126,38 +126,35 @@ class Chains:
         self._ridge[each, place] = ridge = np.where(filled[each, place], self._ridge[each, place], fresh)
         self._remove(place)
         odds = self._log_odds(ridge)
-        odds -= odds.max(1, keepdims=True)
         totals = np.exp(odds, out=odds).cumsum(1)
-        chosen = (totals >= (totals[:, -1] * (1 - uniform[1])).astype(np.float32)[:, None]).argmax(1)
-        self._add(place, np.where(chosen < len(self._pool.kind), chosen, -1), ridge)
+        chosen = (totals >= (totals[:, -1] * (1 - uniform[1]))[:, None]).argmax(1)
+        chosen[chosen == len(self._pool.kind)] = -1
+        self._overlaps[each, place] = self._gram_rows(chosen[:, None])[:, 0]
+        self._add(place, chosen, ridge)
 
-    def _log_odds(self, ridge: Floats) -> Floats:
-        """Of each term, against leaving the place empty, which comes last."""
-        pool, outputs = self._pool, len(self._pool.cross)
-        room = self._room + ridge[:, None]
-        remaining = self._left * self._left
-        remaining /= room[:, None]
-        remaining = np.subtract(self._error[:, :, None], remaining, out=remaining).astype(np.float32)
-        remaining /= self._error.astype(np.float32)[:, :, None]
-        np.log(np.maximum(remaining, 1e-12, out=remaining), out=remaining)
-        odds = (remaining[:, 0] if outputs == 1 else remaining.sum(1)) * np.float32(-pool.rows / 2)
-        odds -= np.log(room.astype(np.float32)) * np.float32(outputs / 2)
-
-        kinds, opened = self._kinds[self._terms].sum(1), np.count_nonzero(self._uses[:, 1:], axis=1)
-        size = kinds.sum(1)
-        after = opened[:, None] + (1, 2)
-        opening = np.log(after / np.maximum(pool.variables - after + 1, 1) / (1 + THINNING) / REFINEMENT).astype("f")
-        odds += self._unopened * opening[:, :1]
-        odds += (self._unopened == 2) * (opening[:, 1:] - opening[:, :1])
+    def _log_priors(self, ridge: Floats) -> tuple[Floats, Floats]:
+        """For each chain: of a term of each kind, and of one that brings in no, one or two new variables."""
+        pool, kinds = self._pool, self._kinds[self._terms].sum(1)
+        size, after = kinds.sum(1), np.count_nonzero(self._uses[:, 1:], axis=1)[:, None] + np.arange(3)
+        opening = np.log(after.clip(1) / np.maximum(pool.variables - after + 1, 1) / (1 + THINNING) / REFINEMENT)
+        opening[:, 0] = 0
         # A filled and an empty place are not equally likely to be picked again, which the odds must make up for.
         picked_again = (1 - _BIRTHS) / (size + 1) / np.where(size > 0, _BIRTHS, 1)
-        common = REFINEMENT * picked_again * ridge ** (outputs / 2) / (size + CONFIDENCE_IN_SHARES)
-        shares = (kinds + CONFIDENCE_IN_SHARES * pool.kind_shares) * common[:, None]
-        odds += np.log(shares).astype(np.float32) @ self._kinds.T
-        odds += self._log_share
+        common = REFINEMENT * picked_again * ridge ** (len(pool.cross) / 2) / (size + CONFIDENCE_IN_SHARES)
+        return np.log((kinds + CONFIDENCE_IN_SHARES * pool.kind_shares) * common[:, None]), opening.cumsum(1)
+
+    def _log_odds(self, ridge: Floats) -> Floats:
+        """Of each term, and last of leaving the place empty. Each chain's highest is 0."""
+        pool, room, (by_kind, opening) = self._pool, self._room + ridge[:, None], self._log_priors(ridge)
+        remaining = np.maximum(1 - self._left**2 / (room[:, None] * self._error[:, :, None]), 1e-12)
+        odds = -pool.rows / 2 * np.log(remaining).sum(1) - len(pool.cross) / 2 * np.log(room)
+        is_new = (self._uses == 0) & (np.arange(self._uses.shape[1]) > 0)
+        first, second = (is_new.take(each, 1) for each in self._owners.T)
+        odds += (first | second) * opening[:, 1:2] + (first & second) * (opening[:, 2:] - opening[:, 1:2])
+        odds += by_kind @ self._kinds.T + self._log_share
         odds[self._each[:, None], self._terms] = -np.inf
         odds[:, -1] = 0
-        return odds
+        return np.asarray((odds - odds.max(1, keepdims=True)).clip(_LEAST_LOG_ODDS))
 
     def _remove(self, place: Ints) -> None:
         each = self._each
@@ -170,7 +167,6 @@ class Chains:
 
     def _add(self, place: Ints, terms: Ints, ridge: Floats) -> None:
         each = self._each
-        self._overlaps[each, place] = self._gram_rows(terms[:, None])[:, 0]
         column = -(self._covariance @ self._overlaps[each, :, terms][:, :, None])[:, :, 0]
         column[each, place] = 1
         self._sweep(column, self._left[each, :, terms], (terms >= 0) / (self._room[each, terms] + ridge))
@@ -189,12 +185,9 @@ class Chains:
         self._room -= factor * overlap[:, 0]
 
     def _count(self, terms: Ints, change: int) -> None:
-        """Keep track of how many of each term's variables the model does not read yet."""
-        owners = self._owners[terms]
-        self._uses[self._each[:, None], owners] += change
-        turned = owners * (self._uses[self._each[:, None], owners] == (change > 0))
-        for each in turned.T if turned[:, 1].any() else turned.T[:1]:
-            (np.subtract if change > 0 else np.add)(self._unopened, self._reads[each], out=self._unopened)
+        """Keep track of how many terms read each variable."""
+        for owners in self._owners[terms].T:
+            self._uses[self._each, owners] += change
 
     def _draw_slab(self) -> None:
         """Each slope's own variance, and then their common scale, whose prior is uniform in its logarithm."""
@@ -243,10 +236,45 @@ class Chains:
         self._left = whole - self._slopes.swapaxes(1, 2) @ self._overlaps
         self._room = 1 - taken @ self._loadings.T**2
         self._room -= np.einsum("ckm,ckm->cm", self._overlaps, self._covariance @ self._overlaps)
-        self._uses = np.zeros((len(terms), len(self._reads)), dtype=int)
+        self._uses = np.zeros((len(terms), self._owners.max() + 1), dtype=int)
         np.add.at(self._uses, (self._each[:, None, None], self._owners[terms]), 1)
-        is_unopened = (self._uses == 0) & (np.arange(len(self._reads)) > 0)
-        self._unopened = is_unopened[:, self._owners].sum(2, dtype=np.float32)
+
+
+class CompiledChains(Chains):
+    """The same draws, to within rounding, in a third of the time."""
+
+    def __init__(self, pool: Pool, starts: list[Ints], rng: np.random.Generator) -> None:
+        from paribus._inference import posterior_kernel  # late, as it imports numba and may compile
+
+        super().__init__(pool, starts, rng)
+        self._kernel = posterior_kernel
+
+    def _refresh(self) -> None:
+        super()._refresh()
+        for name in "_covariance", "_slopes", "_error", "_left", "_room", "_overlaps", "_terms":
+            setattr(self, name, np.ascontiguousarray(getattr(self, name)))
+        self._owned = self._terms, self._uses, self._owners
+        self._state = self._covariance, self._slopes, self._error, self._left, self._room, self._overlaps, *self._owned
+
+    def _log_odds(self, ridge: Floats) -> Floats:
+        pool, odds = self._pool, np.empty(self._room.shape)
+        logs = np.empty((self.count, len(pool.cross) + 1, len(self._gram)))
+        self._kernel.ratios(self._error, self._left, self._room, ridge, logs)
+        priors = pool.kind, self._log_share, *self._log_priors(ridge)
+        self._kernel.log_odds(np.log(logs, out=logs), float(pool.rows), *self._owned, *priors, _LEAST_LOG_ODDS, odds)
+        return odds
+
+    def _remove(self, place: Ints) -> None:
+        self._kernel.remove(*self._state, place)
+
+    def _add(self, place: Ints, terms: Ints, ridge: Floats) -> None:
+        self._kernel.add(*self._state, place, terms, ridge)
+
+
+def chains_for(pool: Pool, starts: list[Ints], rng: np.random.Generator) -> Chains:
+    """The kernel takes a second to load. So it waits until the plain steps in this process would have cost as much."""
+    _plain_work[0] += len(starts) * pool.cross.size * max(map(len, starts))
+    return (CompiledChains if _plain_work[0] > _WORTH_COMPILING else Chains)(pool, starts, rng)
 
 
 def level_odds(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:

@@ -12,7 +12,7 @@ from paribus._methods.nuisances import Nuisances
 from paribus._methods.pairs.factors import Candidate, Factors
 from paribus._nuisance.samplers.protocol import Residual
 from paribus._progress import step
-from paribus._regression.budget import blocks
+from paribus._regression.budget import blocks_of_estimates
 from paribus._regression.curves import CURVE_COUNT, SQUARE
 from paribus._regression.dictionary import Dictionary, Kind, Term
 from paribus._types import Floats, Ints
@@ -53,8 +53,8 @@ def bound_shares(nuisances: Nuisances, regressions: Regressions, pairs: Sequence
         free = np.array([np.average(law.free[:rows], weights=problem.sampling.weights) for *_, law in batch])
         return np.asarray(seen / free ** np.array([0.5, 1, 0.5, 0, 0])[:, None])
 
-    size = (CURVE_COUNT + 2) * nuisances.outcome.matrix.size
-    tasks = [(batch[block],) for batch in batches.values() for block in blocks(len(batch), size)]
+    size = (CURVE_COUNT + 2) * rows, nuisances.outcome.matrix.shape[1]
+    tasks = [(batch[block],) for batch in batches.values() for block in blocks_of_estimates(len(batch), *size)]
     for (batch,), seen in zip(tasks, nuisances.workers.map_here(bound, tasks), strict=True):
         found[:, [each[0] for each in batch]] = seen
     return Bounds(*found)

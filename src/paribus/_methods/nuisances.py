@@ -22,6 +22,7 @@ from paribus._nuisance.models.protocol import Learner
 from paribus._nuisance.models.rearranged import Arrangement
 from paribus._nuisance.models.regression import OutcomeRegression
 from paribus._nuisance.models.user import UserLearner
+from paribus._nuisance.samplers.column_work import ColumnWork
 from paribus._nuisance.samplers.fitting import Sampler
 from paribus._parallel import Workers
 from paribus._regression.clustering import with_groups
@@ -62,11 +63,13 @@ class Nuisances:
         seeds: Seeds | None = None,
         prefit: bool = False,
         is_canonical: bool = False,
+        work: ColumnWork | None = None,
         **structure: Any,
     ) -> "Nuisances":
         """`structure` holds the other keywords of `prepare`. `seeds` are those that `rng` gave an earlier start.
 
-        `is_canonical` joins the forms of each variable, and puts the table in canonical order.
+        `is_canonical` joins the forms of each variable, and puts the table in canonical order. `work` is shared
+        with the other outcomes of this table.
         """
         seeds, workers = seeds or Seeds.of(rng), Workers(n_jobs)
         rows = {"clusters": clusters, "sample_weight": sample_weight, "unlabeled": unlabeled, **structure}
@@ -78,7 +81,7 @@ class Nuisances:
             problem = with_groups(problem, Sampler(None, problem, seeds, workers).dictionary)
         problem = in_canonical_order(problem) if is_canonical else problem
         outcome = read_outcome(problem.response, task, model)
-        return cls(problem, outcome, Sampler(sampler, problem, seeds, workers), model, seeds, workers)
+        return cls(problem, outcome, Sampler(sampler, problem, seeds, workers, work), model, seeds, workers)
 
     def in_blocks(self) -> "Nuisances":
         """With blocks of neighbouring rows as clusters, if rows are alike along their order."""
@@ -99,13 +102,7 @@ class Nuisances:
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        """The terms for the outcome's regressions: on the labelled rows, with gaps filled."""
-        problem, values = self.problem, self.sampler.completed
-        if values is problem.table.values and not len(problem.unlabeled):
-            return self.sampler.dictionary
-        return Dictionary(
-            values, problem.categorical, problem.active, problem.sampling, self.workers, problem.shared, problem.forms
-        )
+        return self.sampler.outcome_dictionary
 
     @cached_property
     def spectrum(self) -> Spectrum:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paribus._inference.candidates import Candidates
-from paribus._inference.posterior import Chains, Draws, joined
+from paribus._inference.posterior import Chains, Draws, chains_for, joined
 from paribus._inference.sets import MOST_DOUBT
 from paribus._methods.few_effects import FewEffects, few_effects
 from paribus._methods.nuisances import Nuisances
@@ -79,7 +79,7 @@ def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Dra
     lines = np.flatnonzero(model.roles.is_line)
     count = _CHAINS if size <= _LARGE_MODEL else _FEWER_CHAINS
     starts = [np.arange(size) if k % 2 else rng.permutation(lines)[: size + _SCATTER] for k in range(count)]
-    chains, kept = Chains(model.pool, starts, rng), []
+    chains, kept = chains_for(model.pool, starts, rng), []
     chains.run(steps := _BURN_IN + _BURN_IN_A_TERM * (size + _SCATTER), steps)
     for number in range(_ROUNDS):
         kept += [_effects(model, each) for each in chains.run(_STEPS_A_ROUND + size, _THINNING)]

@@ -78,6 +78,11 @@ def blocks(count: int, cells: int, first: int = 0) -> list[slice]:
     return _slices(first, count, block_size(cells))
 
 
+def blocks_of_estimates(count: int, cells: int, outputs: int) -> list[slice]:
+    """Like `blocks`, where `cells` are those for one output. Outputs take turns in the cache, but all are held."""
+    return _slices(0, count, max(min(block_size(cells), _MEMORY_CELLS // (cells * outputs)), 1))
+
+
 def batches(count: int, cells: int, least: int = 1) -> list[slice]:
     """Like `blocks`, for work that gains from larger steps and is bounded only by memory."""
     return _slices(0, count, max(_MEMORY_CELLS // max(cells, 1), least))

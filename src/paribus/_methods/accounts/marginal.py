@@ -7,7 +7,7 @@ import numpy as np
 from paribus._inference.components import most_components, principal_components
 from paribus._methods.estimates.fits import Apart, Fits, Terms
 from paribus._methods.nuisances import Nuisances
-from paribus._regression.budget import blocks
+from paribus._regression.budget import blocks_of_estimates
 from paribus._regression.dictionary import Kind
 from paribus._types import Floats, Ints
 
@@ -22,14 +22,14 @@ def marginal_pvalues(nuisances: Nuisances, features: Ints) -> Floats:
     """Of a number's line, or of all the levels of a label or the lines of a group together."""
     fits, dictionary = Fits(nuisances, nuisances.outcome.neutral(), []), nuisances.sampler.dictionary
     columns = [nuisances.problem.drawn_columns[k] for k in features]
-    slots = [_slots(nuisances, each) for each in columns]
+    slots, (rows, outputs) = [_slots(nuisances, each) for each in columns], nuisances.outcome.matrix.shape
     batches: dict[tuple[Apart, int], list[int]] = defaultdict(list)
     for place, own in enumerate(columns):
         batches[fits.alone(own), len(slots[place])].append(place)
     tasks = [
         (apart, places[block])
         for (apart, count), places in batches.items()
-        for block in blocks(len(places), 2 * count * nuisances.outcome.matrix.size)
+        for block in blocks_of_estimates(len(places), 2 * count * rows, outputs)
     ]
 
     def tested(apart: Apart, places: list[int]) -> Floats:

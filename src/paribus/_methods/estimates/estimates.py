@@ -12,7 +12,7 @@ from paribus._methods.estimates.fits import is_line
 from paribus._methods.estimates.variables import Variable, variables_of
 from paribus._methods.evidence import Evidence
 from paribus._methods.nuisances import Nuisances
-from paribus._regression.budget import blocks
+from paribus._regression.budget import blocks_of_estimates
 from paribus._types import Bools, Floats, Ints, Setting
 
 _CURVED_SCREEN = 9.0  # χ² over three curves; a feature below it could not become significant
@@ -57,7 +57,7 @@ def estimate_features(nuisances: Nuisances, features: Ints) -> Estimates:
     """A rough law can only clear a feature, so a small p-value is as valid as the finished law makes it."""
     sampler, dictionary, regressions = nuisances.sampler, nuisances.dictionary, Regressions.of(nuisances)
     columns, curved = [nuisances.problem.drawn_columns[k] for k in features], _curved_columns(nuisances)
-    laws = sampler.rough_laws(columns)
+    laws, (rows, outputs) = sampler.rough_laws(columns), nuisances.outcome.matrix.shape
     needed = curved.union(nuisances.regression.read, *(fits.bent for fits in regressions.all))
     is_final = np.array(
         [not sampler.is_rough(each) or not needed.isdisjoint(each.tolist()) for each in columns], dtype=bool
@@ -74,9 +74,7 @@ def estimate_features(nuisances: Nuisances, features: Ints) -> Estimates:
             Feature(each, law, variables.get(k), not curved.isdisjoint(each.tolist()))
             for k, each, law in zip(features[chosen].tolist(), own, sampler.rough_laws(own), strict=True)
         ]
-        tasks = [
-            (nuisances, regressions, work[block]) for block in blocks(len(work), 2 * nuisances.outcome.matrix.size)
-        ]
+        tasks = [(nuisances, regressions, work[block]) for block in blocks_of_estimates(len(work), 2 * rows, outputs)]
         return variables, [each for part in nuisances.workers.map_here(read, tasks) for each in part]
 
     can_curve = np.array([dictionary.can_curve[dictionary.slots_of(each)].any() for each in columns], dtype=bool)

@@ -21,6 +21,7 @@ from paribus._regression.products import stacked
 from paribus._types import Bools, Floats, Ints
 
 _FEW_GAPS = 0.05  # of the rows; fewer flatten a ratio by less than a percent or two
+_MOST_KEPT = 24  # fits on only some rows, which the test, the shape and the bound all need; bounds the memory
 _ROWS_A_TERM = 5  # with fewer, a logistic fit runs wild
 
 
@@ -94,6 +95,9 @@ class Fits:
         """The columns that it reads along curves or in products."""
         self._design = stacked(dictionary.evaluate(terms), nuisances.regression.adjustment(outcome, np.arange(0)))
         self._whole = self._subjects(self._design, dictionary.sampling.weights > 0, None)
+        self._on_rows: dict[bytes | None, list[_Subject]] = {
+            np.ones(len(dictionary.values), bool).tobytes(): self._whole
+        }
         # Those of several subjects are correlated as their residuals are, and a class's lie on its pair's rows.
         residuals = np.array([each.fit.residuals for each in self._whole]).reshape(-1, self._design.shape[1])
         residuals = residuals * dictionary.sampling.weights
@@ -131,10 +135,12 @@ class Fits:
         rows &= True if (usable := self._usable(columns)) is None else usable
         if not nuisances.dictionary.shared.columns.isdisjoint(columns.tolist()):  # it must not be adjusted for itself
             design = stacked(design[: len(self.terms)], nuisances.regression.adjustment(self.outcome, columns))
-        is_usual = design is self._design and rows.all() and blocks is None
-        return self._aside(
-            self._whole if is_usual else self._subjects(design, rows, blocks), places, self._rivals(columns)
-        )
+        key = rows.tobytes() if design is self._design and blocks is None else None
+        if (subjects := self._on_rows.get(key)) is None:
+            subjects = self._subjects(design, rows, blocks)
+            if key is not None and len(self._on_rows) * len(subjects) < _MOST_KEPT:
+                self._on_rows[key] = subjects
+        return self._aside(subjects, places, self._rivals(columns))
 
     def refitted(self, terms: Floats, rows: Bools) -> Callable[[Ints, Floats], Apart]:
         """On other terms, and on only these rows: from the places to set aside, and rivals to hold equal."""

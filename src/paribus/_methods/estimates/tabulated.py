@@ -18,6 +18,8 @@ class Tabulated(NamedTuple):
     profiles: dict[Contrast, Profile]
     totals: dict[Contrast, Floats]
     """Of the scores, within the block's `groups`."""
+    by_cell: dict[Contrast, Floats]
+    """As `within_cells` takes them."""
     correlations: dict[tuple[Contrast, Contrast], float]
     """Between the contrasts of one subject."""
     is_complete: bool
@@ -26,7 +28,8 @@ class Tabulated(NamedTuple):
 
 def tabulate(joint: Joint, variable: Variable, subjects: list[str], block: Block) -> Tabulated:
     """`joint` is of that variable alone."""
-    profiles, totals, correlations, count = {}, {}, {}, len(variable.contrasts)
+    profiles, totals, by_cell, correlations, count = {}, {}, {}, {}, len(variable.contrasts)
+    cells, size = block.cells(variable.feature)
     for subject, own in zip(subjects, joint.by_subject(), strict=True):
         keys, covariance = [(subject, *each) for each in variable.contrasts], own.covariance[0, 0]
         for k, key in enumerate(keys):
@@ -36,8 +39,11 @@ def tabulate(joint: Joint, variable: Variable, subjects: list[str], block: Block
             unit = to_value / variable.units[k]
             profiles[key] = Profile.of(estimate, unit, covariance[k, k] / to_value**2)
             totals[key] = block.groups @ estimate.scores.rows[0, 0] / unit
+            information = estimate.information[0] * (weights := estimate.fit.sampling.weights)
+            by_row = information, information * estimate.paths[0, 0] / unit, estimate.residuals[0] * weights
+            by_cell[key] = np.array([np.bincount(cells, each, size) for each in by_row], dtype=float)
         spreads = np.sqrt(covariance.diagonal()) * np.sign(variable.units) + 1e-300
         for (a, b), value in np.ndenumerate(np.nan_to_num(covariance / spreads / spreads[:, None])):
             correlations[keys[a], keys[b]] = float(value)
     is_complete = len(profiles) == count * len(subjects) and not any(each.has_few_events for each in profiles.values())
-    return Tabulated(profiles, totals, correlations, is_complete)
+    return Tabulated(profiles, totals, by_cell, correlations, is_complete)

@@ -1,5 +1,6 @@
 """The built-in sampler, one block of features at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -82,5 +83,5 @@ def _finish_law(dictionary: Dictionary, columns: Ints, fits: Sequence[SlotFit]) 
 def _described(law: Residual, is_doubtful: bool, fits: Sequence[SlotFit]) -> Fitted:
     chosen = tuple(slot for fit in fits for term in fit.terms for slot in term.slots)
     is_dense = fits[0].ridge is not None or fits[0].factors is not None
-    is_bent = any(not term.is_linear for fit in fits for term in fit.terms)
-    return Fitted(law, is_doubtful, chosen, fits[0].nearest if is_dense else (), is_bent)
+    bent = Counter(slot for fit in fits for term in fit.terms if not term.is_linear for slot in term.slots)
+    return Fitted(law, is_doubtful, chosen, fits[0].nearest if is_dense else (), tuple(dict(bent.most_common())))

@@ -1,10 +1,10 @@
 """Fitting whichever sampler the user chose to the features that need a law."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import chain, pairwise
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from paribus._data.limits import MIN_ROWS
 from paribus._data.problem import Problem
 from paribus._errors import listing
 from paribus._nuisance.samplers.builtin import Sketch, finish_laws, sketch_laws
+from paribus._nuisance.samplers.column_work import ColumnWork, Key
 from paribus._nuisance.samplers.dependent import DependentNeighbourhoods
 from paribus._nuisance.samplers.estimators import Estimators
 from paribus._nuisance.samplers.external import fit_external_block
@@ -35,20 +36,40 @@ from paribus._regression.spectrum import Spectrum
 from paribus._seeds import Seeds
 from paribus._types import Bools, Floats, Ints
 
+T = TypeVar("T")
+
+
+def _of_the_columns(fit: Callable[["Sampler"], T]) -> "cached_property[T]":
+    """A cached property that the samplers of several outcomes share."""
+
+    @wraps(fit)
+    def shared(sampler: "Sampler") -> T:
+        if fit.__name__ not in sampler._work.fits:
+            sampler._work.fits[fit.__name__] = fit(sampler)
+        return cast("T", sampler._work.fits[fit.__name__])
+
+    return cached_property(shared)
+
 
 class Sampler:
     """No regression here sees the outcome, so all use every row, unlabeled ones too. Laws are fitted on demand."""
 
-    def __init__(self, choice: Any, problem: Problem, seeds: Seeds, workers: Workers) -> None:
+    def __init__(
+        self, choice: Any, problem: Problem, seeds: Seeds, workers: Workers, work: ColumnWork | None = None
+    ) -> None:
+        """`work` is shared with other outcomes. A sampler of the user's fits for itself."""
+        self._work = ColumnWork() if work is None or choice is not None else work
+        self._work.turn_to(problem)
+        self._work, self._shares = copy(self._work), self._work is work
         is_own = isinstance(choice, ConditionalSampler) and not isinstance(choice, type)
         self._choice = choice if choice is None or is_own else Estimators.of(choice)
         self._problem, self._seeds, self._workers = problem, seeds, workers
-        self._fitted: dict[tuple[int, ...], Sketch] = {}
+        self._fitted: dict[Key, Sketch] = {}
         self.stand_ins: StandIns = {}
         self.is_external = is_own
         self.name = "built-in" if choice is None else " ".join(repr(choice).split())
 
-    @cached_property
+    @_of_the_columns
     def dictionary(self) -> Dictionary:
         problem = self._problem
         extra = len(problem.unlabeled)
@@ -80,7 +101,7 @@ class Sampler:
         needed = [k for j in columns.tolist() for k in self.stand_ins.get(j, ()) if k not in columns]
         return np.asarray(~np.isnan(self._problem.table.values[:, needed]).any(1))
 
-    @cached_property
+    @_of_the_columns
     def fillings(self) -> dict[int, Filling]:
         """For each numeric column that has gaps on the labelled rows."""
         problem = self._problem
@@ -95,6 +116,7 @@ class Sampler:
     def laws(self, features: Iterable[Ints]) -> list[Law]:
         """The law of each set of columns, which must all be active."""
         keys = self._begin(features)
+        self._recall(keys, self._work.finished)
         waiting = {key: fits for key in keys if (fits := self._fitted[key].fits) is not None}
         if waiting:
             blocks = self._blocks([np.array(key) for key in waiting])
@@ -127,16 +149,20 @@ class Sampler:
         """`chosen` and `nearest` of a fitted law."""
         return self._fitted[tuple(columns.tolist())].fitted[2:4]
 
-    def is_bent(self, columns: Ints) -> bool:
-        return self._fitted[tuple(columns.tolist())].fitted.is_bent
+    def bent(self, columns: Ints) -> tuple[int, ...]:
+        return self._fitted[tuple(columns.tolist())].fitted.bent
 
-    def _begin(self, features: Iterable[Ints]) -> list[tuple[int, ...]]:
+    def _begin(self, features: Iterable[Ints]) -> list[Key]:
         keys = [tuple(columns.tolist()) for columns in features]
+        self._recall([key for key in keys if key not in self._fitted], self._work.begun)
         if new := [key for key in dict.fromkeys(keys) if key not in self._fitted]:
             self._keep(new, self._fit(self._blocks([np.array(key) for key in new])))
         return keys
 
-    def _keep(self, keys: Iterable[tuple[int, ...]], sketches: Iterable[Sketch]) -> None:
+    def _recall(self, keys: Iterable[Key], known: dict[Key, Sketch]) -> None:
+        self._fitted |= {key: known[key] for key in keys if key in known and self.stand_ins.keys().isdisjoint(key)}
+
+    def _keep(self, keys: Iterable[Key], sketches: Iterable[Sketch]) -> None:
         """A feature that other columns' gaps leave too few rows to test is held on all."""
         for key, (fitted, fits) in zip(keys, sketches, strict=True):
             if self.dictionary.has_gaps and self._has_too_few_rows(columns := np.array(key), fitted.law):
@@ -148,9 +174,12 @@ class Sampler:
                 self._shelf[slots := [fit.slot for fit in fits]] = fitted.law.residuals
                 free = self._every_row if fitted.law.free.all() else fitted.law.free
                 fitted, fits = fitted._replace(law=RoughLaw(self._shelf, free, slots)), []
+            known = self._work.finished if key in self._fitted else self._work.begun
             self._fitted[key] = Sketch(fitted, fits)
+            if self._shares and self.stand_ins.keys().isdisjoint(key):
+                known[key] = self._fitted[key]
 
-    @cached_property
+    @_of_the_columns
     def _shelf(self) -> Floats:
         return room_for(self.dictionary.linear.shape, self.dictionary.linear.dtype)
 
@@ -163,11 +192,25 @@ class Sampler:
         left = seen & (self.usable(columns) & law.free[: len(seen)])[:, None]
         return bool((left.sum(0) < seen.sum(0).clip(max=MIN_ROWS)).any())
 
-    @cached_property
+    @property
     def completed(self) -> Floats:
         """The table with its missing numbers filled; the table itself if there are none."""
-        values = self._problem.table.values
-        return filled(values, self.fillings) if self.fillings else values
+        return self._filled if self.fillings else self._problem.table.values
+
+    @_of_the_columns
+    def _filled(self) -> Floats:
+        return filled(self._problem.table.values, self.fillings)
+
+    @_of_the_columns
+    def outcome_dictionary(self) -> Dictionary:
+        """The terms for the outcome's regressions: on the labelled rows, with gaps filled."""
+        problem = self._problem
+        if not (self.fillings or len(problem.unlabeled)):
+            return self.dictionary
+        values = self.completed
+        return Dictionary(
+            values, problem.categorical, problem.active, problem.sampling, self._workers, problem.shared, problem.forms
+        )
 
     @property
     def spectrum(self) -> Spectrum:
@@ -198,7 +241,7 @@ class Sampler:
         }
         return [note.format(listing(names, 30)) for note, names in findings.items() if names]
 
-    @cached_property
+    @_of_the_columns
     def _neighbourhoods(self) -> Neighbourhoods:
         return (DependentNeighbourhoods if self._problem.shared else Neighbourhoods)(self.dictionary)
 

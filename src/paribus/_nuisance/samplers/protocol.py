@@ -45,8 +45,8 @@ class Fitted(NamedTuple):
     """The slots that its regression picked."""
     nearest: tuple[int, ...] = ()
     """Where that also reads all the others, the likest of them."""
-    is_bent: bool = False
-    """Whether its regression has curves or products."""
+    bent: tuple[int, ...] = ()
+    """Those of `chosen` that it reads along curves or in products, the most used first."""
 
 
 @runtime_checkable

@@ -1,4 +1,4 @@
-"""The compiled loops. Importing this module imports numba; each loop is compiled or loaded on its first call.
+"""The compiled loops for trees.
 
 `route` sorts the rows of each tree so that those passing through any node lie side by side. The other two loops
 then visit only the (row, tree) pairs whose path meets a replaced input. `add_by_walking` takes any replacement.
@@ -10,43 +10,19 @@ All run on one thread without the GIL; callers spread columns over threads. They
 cache does not notice changes to a function in another.
 """
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 
+from paribus._compiled import compiled, read, written
 from paribus._nuisance.models.prediction.trees.ensemble import NODE
 
 _WORD = 64
 _ONE = np.uint64(1)
 _ROWS_IN_CACHE = 1024
 _ROUNDING = 1e-13
-
-
-def _read(dtype: Any, dimensions: int = 1) -> Any:
-    # Declared read-only, so that one compilation also serves the read-only arrays that workers receive.
-    return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=True)
-
-
-def _written(dtype: Any, dimensions: int = 1) -> Any:
-    return _read(dtype, dimensions).copy(readonly=False)
-
-
-def _compiled(*arguments: Any) -> Callable[[Any], Callable[..., None]]:
-    def decorate(loop: Any) -> Callable[..., None]:
-        @functools.cache
-        def load() -> Any:
-            try:
-                return numba.njit(types.void(*arguments), nogil=True, cache=True)(loop)
-            except RuntimeError:  # Numba found no folder to write its cache to.
-                return numba.njit(types.void(*arguments), nogil=True)(loop)
-
-        return lambda *arrays: load()(*arrays)
-
-    return decorate
 
 
 @numba.njit(inline="always")
@@ -109,18 +85,18 @@ def _find_bins(thresholds: Any, drawn: Any, count: int, missing_bin: int, bins: 
             bins[row] = missing_bin
 
 
-_TREES = (_read(NODE), _read(bool), _read(float, 2), _read(np.uint32))
+_TREES = (read(NODE), read(bool), read(float, 2), read(np.uint32))
 
 
-@_compiled(
+@compiled(
     *_TREES,
-    _read(np.uint32),
-    _read(float, 2),
-    _written(float, 2),
-    _written(np.uint32, 2),
-    _written(np.uint32, 2),
-    _written(np.uint32),
-    _written(np.uint32),
+    read(np.uint32),
+    read(float, 2),
+    written(float, 2),
+    written(np.uint32, 2),
+    written(np.uint32, 2),
+    written(np.uint32),
+    written(np.uint32),
 )
 def route(
     nodes: Any,
@@ -189,17 +165,17 @@ def route(
             size[at] += 1
 
 
-_ROUTES = (*_TREES, _read(np.uint32), _read(float, 2), _read(np.uint32, 2), _read(np.uint32), _read(np.uint32))
+_ROUTES = (*_TREES, read(np.uint32), read(float, 2), read(np.uint32, 2), read(np.uint32), read(np.uint32))
 
 
-@_compiled(
+@compiled(
     *_ROUTES,
-    _read(np.uint32, 2),
-    _read(np.int32),
-    _read(np.uint32),
-    _read(np.int32),
-    _read(float, 3),
-    _written(float, 3),
+    read(np.uint32, 2),
+    read(np.int32),
+    read(np.uint32),
+    read(np.int32),
+    read(float, 3),
+    written(float, 3),
 )
 def add_by_walking(
     nodes: Any,
@@ -298,15 +274,15 @@ def add_by_walking(
                     change[score, draw] = 0.0
 
 
-@_compiled(
+@compiled(
     *_ROUTES,
-    _read(np.uint32),
-    _read(float),
+    read(np.uint32),
+    read(float),
     types.int64,
-    _read(np.int32),
+    read(np.int32),
     types.float64,
-    _read(float, 3),
-    _written(float, 3),
+    read(float, 3),
+    written(float, 3),
 )
 def add_by_steps(
     nodes: Any,
