@@ -13,8 +13,8 @@ MAX_CELLS = 100_000_000
 MAX_COUNTED = 2_000_000  # a table of counts is written out row by row, and a survey's weights usually add up to more
 
 
-def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+def check_size(rows: int, columns: int, cell_bytes: int = 8) -> None:
+    if columns > MAX_COLUMNS or rows * columns * cell_bytes > 8 * MAX_CELLS:
         raise InputError(
             f"The table has {rows:,} rows and {columns:,} columns, past the limit of "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
