@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from paribus import datasets
     from paribus._api import importance, knockoffs, select
+    from paribus._data.files.samples import read_samples
+    from paribus._each import select_each
     from paribus._errors import InputError
     from paribus._methods.knockoffs.generators.gaussian import GaussianKnockoffs
-    from paribus._output.results import Importance, Knockoffs, Selection, load
+    from paribus._output.loading import load
+    from paribus._output.many.selections import Selections
+    from paribus._output.results import Importance, Knockoffs, Selection
     from paribus._selector import Selector
 
 __version__ = "0.1.0"
@@ -18,21 +22,28 @@ __all__ = [
     "InputError",
     "Knockoffs",
     "Selection",
+    "Selections",
     "Selector",
     "datasets",
     "importance",
     "knockoffs",
     "load",
+    "read_samples",
     "select",
+    "select_each",
 ]
 
 # Loaded on first use, so that `import paribus` does not wait for scikit-learn.
 _HOMES = {
     "GaussianKnockoffs": "_methods.knockoffs.generators.gaussian",
     "InputError": "_errors",
+    "Selections": "_output.many.selections",
     "Selector": "_selector",
+    "load": "_output.loading",
+    "read_samples": "_data.files.samples",
+    "select_each": "_each",
     **dict.fromkeys(["importance", "knockoffs", "select"], "_api"),
-    **dict.fromkeys(["Importance", "Knockoffs", "Selection", "load"], "_output.results"),
+    **dict.fromkeys(["Importance", "Knockoffs", "Selection"], "_output.results"),
 }
 
 

@@ -106,7 +106,7 @@ def record(
         tuple(dict.fromkeys([*said, *nuisances.outcome.notes, *problem.notes])),
         nuisances.seeds.seed,
         settings,
-        dict(_versions()),
+        dict(versions()),
         score,
         " ".join([*[nuisances.outcome.null] * (method != "pfi"), assumptions, *_on_rows(problem)]),
         next((_traces(nuisances, each.redrawn) for each in evidence if each.redrawn is not None), None),
@@ -128,7 +128,7 @@ def _on_a_poor_model(score: float, pvalue: float, settings: Mapping[str, Setting
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     packages = {name: version(name) for name in ("paribus", "numpy", "scipy", "scikit-learn")}
     return packages | {"python": python_version()}
 

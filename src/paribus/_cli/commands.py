@@ -25,7 +25,7 @@ def main() -> None:
 def select(**flags: Any) -> None:
     """Find the variables that matter, given all the others.
 
-    FILE is a table with a header: CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R.
+    FILE is a table with a header (CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R), or PLINK .bed, VCF or AnnData.
     """
     run_on_file("select", flags)
 
@@ -45,7 +45,7 @@ def select(**flags: Any) -> None:
 def importance(method: str, draws: int | None, loss: str, **flags: Any) -> None:
     """Estimate how much each variable matters.
 
-    FILE is a table with a header: CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R.
+    FILE is a table with a header (CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R), or PLINK .bed, VCF or AnnData.
     """
     run_on_file("importance", flags, method=method, n_draws=draws, loss=loss)
 
@@ -61,7 +61,7 @@ def importance(method: str, draws: int | None, loss: str, **flags: Any) -> None:
 def knockoffs(method: str, sampler: str | None, draws: int | None, **flags: Any) -> None:
     """Select variables by the knockoff threshold.
 
-    FILE is a table with a header: CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R.
+    FILE is a table with a header (CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R), or PLINK .bed, VCF or AnnData.
     """
     run_on_file("knockoffs", flags, method=method, sampler=sampler, n_draws=draws)
 
@@ -75,6 +75,7 @@ def knockoffs(method: str, sampler: str | None, draws: int | None, **flags: Any)
     metavar="NAME",
     help="Instead, say why this variable was or was not selected. Repeatable.",
 )
+@click.option("--outcome", type=options.column, metavar="NAME", help="Of a run with several targets, only this one.")
 @options.together(options.rates, options.margin, options.output)
 def show(saved: Path, **flags: Any) -> None:
     """Print or report a saved run, at any error rate.

@@ -1,8 +1,9 @@
 """Where a result goes: standard output, standard error and files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,10 @@ from paribus._output.writing import check_writable
 from paribus._progress import reporting
 
 if TYPE_CHECKING:
+    from paribus._output.many.selections import Selections
     from paribus._output.results import Selection
+
+Writer = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
@@ -41,33 +45,42 @@ class Destinations:
 
     def deliver(self, selection: "Selection", explanations: Sequence[str] = ()) -> None:
         """Any `explanations` are printed in place of the result and its notes."""
+        from paribus._output import exports, terminal
+
+        view = {"table": terminal.full, "json": exports.as_json, "csv": exports.as_csv}[self.format]
+        text = partial(terminal.paragraphs, [*explanations]) if explanations else partial(view, selection, self.margin)
+        report = partial(selection.to_html, margin=self.margin)
+        self._send(selection.save, report, text, [] if explanations else selection.notes)
+
+    def deliver_many(self, selections: "Selections") -> None:
+        from paribus._output.many import exports, text
+
+        view = {"table": text.full, "json": exports.as_json, "csv": exports.as_csv}[self.format]
+        self._send(selections.save, selections.to_html, partial(view, selections), selections.notes)
+
+    def _send(self, save: Writer, report: Writer, text: Callable[[], str], notes: Sequence[str]) -> None:
         # Files come first, so that a closed pipe cannot lose them; a full disk must not lose the printed result.
         try:
             with reporting("Writing files"):
                 if self.save is not None:
-                    selection.save(self.save)
+                    save(self.save)
                 if self.report is not None:
-                    selection.to_html(self.report, margin=self.margin)
+                    report(self.report)
         finally:
-            self._print(selection, explanations)
+            self._print(text, notes)
 
-    def _print(self, selection: "Selection", explanations: Sequence[str]) -> None:
-        from paribus._output import exports, terminal
-
+    def _print(self, text: Callable[[], str], notes: Sequence[str]) -> None:
         try:
-            if explanations:
-                click.echo(terminal.paragraphs(list(explanations)))
-            elif self.format == "table":
-                click.echo(terminal.full(selection, self.margin))
+            if self.format == "table":
+                click.echo(text())
             else:  # as bytes, since data must be UTF-8 whatever the locale
-                export = exports.as_json if self.format == "json" else exports.as_csv
-                click.echo(export(selection, self.margin).encode(), nl=False)
+                click.echo(text().encode(), nl=False)
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
             raise InputError(f"Cannot write to standard output: {error.strerror or error}.") from None
         finally:
-            for note in [] if explanations else selection.notes:
+            for note in notes:
                 click.echo(f"Note: {printable(note)}", err=True)
 
 

@@ -45,8 +45,8 @@ def _fail(message: str) -> NoReturn:
 def interruptible() -> Iterator[None]:
     """Let Ctrl-C end the process at once. Python's own handler would wait for compiled code to return.
 
-    Nothing needs cleaning up: no file is being written, local workers are threads, and a Dask scheduler drops the
-    tasks of a client that is gone.
+    Nothing needs cleaning up: a file appears whole or not at all, local workers are threads, and a Dask scheduler
+    drops the tasks of a client that is gone.
     """
     handler = signal.getsignal(signal.SIGINT)
     if handler is not signal.default_int_handler or threading.current_thread() is not threading.main_thread():

@@ -1,7 +1,7 @@
 """Finds the column of a file that a typed name means."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from paribus._errors import InputError, listing
 
@@ -10,8 +10,9 @@ class Header:
     """The names of a file's columns. Letter case counts only where it tells two of them apart."""
 
     def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
         self._by_letters: dict[str, list[str]] = defaultdict(list)
-        for name in names:
+        for name in self.names:
             self._by_letters[name.casefold()].append(name)
         self._respelled: dict[str, str] = {}
 
@@ -27,6 +28,11 @@ class Header:
         if name != typed:
             self._respelled[typed] = name
         return name
+
+    def split(self, values: Sequence[str]) -> list[str]:
+        """At commas, unless a column has that very name."""
+        parts = [part.strip() for value in values for part in ([value] if self.matches(value) else value.split(","))]
+        return list(filter(None, parts))
 
     def notes(self) -> list[str]:
         names = dict.fromkeys(self._respelled.values())

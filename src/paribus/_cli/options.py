@@ -32,7 +32,14 @@ def column(text: str) -> str:
 
 table = together(
     click.argument("file", type=PATH),
-    click.option("--target", type=column, required=True, metavar="COL", help="The outcome."),
+    click.option(
+        "--target",
+        type=column,
+        required=True,
+        multiple=True,
+        metavar="COL",
+        help="The outcome. For select, also several: repeated, as A,B, or as a pattern such as 'trait_*'.",
+    ),
     click.option("--event", type=column, metavar="COL", help="For a censored time: whether it ended in the event."),
     click.option("--event-code", type=column, metavar="VALUE", help="The event of interest, where --event has codes."),
     click.option("--entry", type=column, metavar="COL", help="For a censored time: when observation of the row began."),
@@ -77,7 +84,9 @@ table = together(
     ),
     click.option("--transpose", is_flag=True, help="FILE has a row for each variable, and a column for each sample."),
     click.option("--join", type=PATH, metavar="FILE", help="Add the columns of this file, such as the outcome."),
-    click.option("--on", type=column, metavar="COL", help="For --join: the column that names the rows."),
+    click.option(
+        "--on", type=column, metavar="COL", help="For --join: the column that names the rows; for genotypes, IID."
+    ),
     click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook, or the table of an R workspace."),
     click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it in doubt."),
     click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.  [default: utf-8]"),

@@ -26,18 +26,18 @@ _MOST_SENTENCES = 12  # and shapes; a longer list is read in the table
 
 
 def notebook(result: Result) -> str:
-    return _templates().get_template("notebook.html").render(_context(result, BRIEF_ROWS))
+    return templates().get_template("notebook.html").render(_context(result, BRIEF_ROWS))
 
 
 def report(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
     check_fraction("margin", margin)
     selected = findings.ranking(selection)[: selection.mask.sum()].tolist()
     told = [] if selection._run.effects is None else selected[:_MOST_SENTENCES]
-    shapes = (figure for k in selected for figure in _figures(selection, ["effect"], name=selection._run.names[k]))
+    shapes = (figure for k in selected for figure in figures(selection, ["effect"], name=selection._run.names[k]))
     paragraph = methods_paragraph(selection)
     share = "" if selection.pvalue is None else findings.share_sentence(selection)
     return (
-        _templates()
+        templates()
         .get_template("report.html")
         .render(
             _context(selection, max(_MOST_ROWS, selection.mask.sum()), margin),
@@ -45,7 +45,7 @@ def report(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
             pair_figures=[
                 figure
                 for each in selection._pairs[:_MOST_SENTENCES]
-                for figure in _figures(selection, ["pair"], found=each)
+                for figure in figures(selection, ["pair"], found=each)
             ],
             selected="" if told else findings.selected_names(selection, 30),
             sentences=[sentences.finding(selection, k) for k in told],
@@ -58,17 +58,18 @@ def report(selection: SelectionData, margin: float = DEFAULT_MARGIN) -> str:
             scale=findings.scale(selection),
             share=share,
             checks=findings.checks(selection),
-            forest=_figures(selection, ["effects"]),
+            forest=figures(selection, ["effects"]),
+            manhattan=figures(selection, ["manhattan"]),
             shapes=list(islice(shapes, _MOST_SENTENCES)),
-            importance=_figures(selection, ["share" if share else "ranking", "tree"]),
-            diagnostics=_figures(selection, ["null", "differences", "losses"]),
+            importance=figures(selection, ["share" if share else "ranking", "tree"]),
+            diagnostics=figures(selection, ["null", "differences", "losses"]),
             methods=paragraph,
             references=references_of(paragraph),
         )
     )
 
 
-def _figures(result: Result, kinds: list[str], **choices: Any) -> list[dict[str, str]]:
+def figures(result: Result, kinds: list[str], **choices: Any) -> list[dict[str, str]]:
     from paribus._output.plots import report_figure
 
     drawn = filter(None, (report_figure(result, kind, **choices) for kind in kinds))
@@ -136,7 +137,7 @@ def _remarks(result: Result, k: int) -> list[str]:
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     return Environment(
         loader=PackageLoader("paribus._output"),
         autoescape=True,

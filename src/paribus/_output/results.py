@@ -4,8 +4,10 @@ Matplotlib and Jinja load only when they are needed.
 """
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+from paribus._data.positions import given_positions, marked_notes
+from paribus._errors import InputError, listing
 from paribus._inference.rule import DEFAULT_MARGIN, Rule
 from paribus._output import explanation, saved
 from paribus._output.findings import evidence_of
@@ -14,6 +16,7 @@ from paribus._output.writing import PathLike, write_whole
 from paribus._results.base import Result
 from paribus._results.importance import ImportanceData
 from paribus._results.knockoffs import KnockoffData
+from paribus._results.positions import located
 from paribus._results.selection import SelectionData
 from paribus._types import Name
 
@@ -33,7 +36,7 @@ class Shown(Result):
             "ranking": the sets and the variables with their intervals, or knockoff statistics with the threshold.
             "share": the same as shares of the outcome's variation. "effects": a forest plot of the effects. "effect":
             the outcome against one variable, with the others held equal. "pair": the effect of one variable at some
-            values of another with which it acts together.
+            values of another with which it acts together. "manhattan": the p-values and the sets along the positions.
             "tree": the groups of `features="auto"`. "null": the histogram of p-values, or of the unselected knockoff
             statistics. "differences": one variable's prediction differences, which should be symmetric. "losses": the
             original against the perturbed loss.
@@ -46,6 +49,17 @@ class Shown(Result):
         from paribus._output import plots
 
         return plots.plot(self, kind, ax, name, row)
+
+    def with_positions(self, table: Any) -> Self:
+        """The same result with the positions of its variables, for `plot("manhattan")`, the report and `to_frame`.
+
+        `table` is a frame from `read_samples`, whose notes come along, or a pandas frame that is indexed by the
+        variables' names and has the columns `chromosome` and `position`.
+        """
+        positions = given_positions(table)
+        if not any(name in positions for members in self._run.members for name in members):
+            raise InputError(f"The positions are those of {listing(positions, 2)}, and none is a variable here.")
+        return located(self, positions, marked_notes(table))
 
     def to_html(self, path: PathLike | None = None, *, margin: float = DEFAULT_MARGIN) -> str:
         """The report as one self-contained page, which is also written to `path` if one is given.
@@ -62,7 +76,7 @@ class Shown(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the result as versioned JSON, whole or not at all, for `paribus.load` and `paribus show`."""
-        saved.save(self, path)
+        saved.write(saved.result_fields(self), path)
 
     def __repr__(self) -> str:
         return brief(self)
@@ -145,14 +159,6 @@ class Selection(SelectionData, Shown):
         whether it is ruled out at this `margin`.
         """
         return explanation.explain(self, name, margin)
-
-
-def load(path: PathLike) -> Selection | Importance | Knockoffs:
-    """Read a result that `.save(path)` or the command's `--save` wrote. Nothing in the file is run as code.
-
-    Raises `InputError` if the file is missing, damaged or from a newer version of paribus.
-    """
-    return public(saved.read(path))
 
 
 def public(data: Any) -> Any:

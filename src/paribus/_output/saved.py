@@ -3,13 +3,14 @@
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from paribus._data.positions import Position
 from paribus._errors import InputError
 from paribus._families import FAMILIES
 from paribus._inference.rule import Rule
@@ -28,16 +29,23 @@ from paribus._types import Name
 FORMAT = "paribus result"
 FORMAT_VERSION = 3
 """Format 2 added the sets, `root_offset`, `noise`, `doubts`, `missingness`, `treatment`, `effects` and three tasks.
-Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue`, `small_share`, `adjusted`, `pairs`
-and `bounds`. All are read, and only the last is written."""
+Format 3 added the limits of slopes, `blank`, `forms`, `swing`, `marginal_pvalue`, `small_share`, `adjusted`, `pairs`,
+`bounds`, `positions` and files of many `outcomes`. All are read, and only the last is written."""
 
 _COUNTS = ("missing_cells", "incomplete_rows", "rows_left_out", "matched_sets")
 _NONE = type(None)
 
+Content = TypeVar("Content")
 
-def save(result: Result, path: PathLike) -> None:
+
+def write(fields: Mapping[str, Any], path: PathLike) -> None:
+    document = {"format": FORMAT, "format_version": FORMAT_VERSION, **fields}
+    write_whole(path, json.dumps(_plain(document), allow_nan=False) + "\n")
+
+
+def result_fields(result: Result) -> dict[str, Any]:
     evidence = evidence_of(result)
-    document: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    document: dict[str, Any] = {}
     if (candidates := getattr(evidence, "_candidates", None)) is not None and isinstance(result, SelectionData):
         document["sets"] = result.sets  # for a reader of the file; "chosen" is what loads
     document["run"] = _run_fields(evidence._run)
@@ -67,10 +75,11 @@ def save(result: Result, path: PathLike) -> None:
             "frequency": result.frequency,
             "thresholds": result._thresholds,
         } | ({} if candidates is None else {"chosen": result._chosen})
-    write_whole(path, json.dumps(_plain(document), allow_nan=False) + "\n")
+    return document
 
 
-def read(path: PathLike) -> Result:
+def read(path: PathLike, read_content: Callable[[Fields, int], Content]) -> Content:
+    """`read_content` is given the document and the version of its format."""
     name = repr(os.fspath(path))
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
@@ -83,7 +92,7 @@ def read(path: PathLike) -> Result:
     try:
         fields = Fields(document)
         if (version := fields.one("format_version", int)) <= FORMAT_VERSION:
-            return _read_result(fields, version)
+            return read_content(fields, version)
     except (ValueError, OverflowError) as error:
         raise InputError(f"{name} is damaged: {str(error).rstrip('.')}.") from None
     raise InputError(f"{name} has format {version}, but this paribus reads up to {FORMAT_VERSION}; upgrade paribus.")
@@ -134,6 +143,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "adjusted": run.adjusted,
         "pairs": run.pairs and pair_fields(run.pairs),
         "bounds": run.bounds and bound_fields(run.bounds),
+        "positions": run.positions,
     }
 
 
@@ -148,7 +158,7 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _read_result(document: Fields, version: int) -> SelectionData | ImportanceData | KnockoffData:
+def read_result(document: Fields, version: int) -> SelectionData | ImportanceData | KnockoffData:
     run = _read_run(document.part("run"), version)
     is_knockoffs = run.settings["procedure"] == "knockoffs"
     evidence = (
@@ -159,27 +169,34 @@ def _read_result(document: Fields, version: int) -> SelectionData | ImportanceDa
     if not document.has("selection"):
         return evidence
     fields, count = document.part("selection"), len(run.names)
-    error_rate = fields.part("error_rate")
-    rate = error_rate.one("rate", str)
-    require("rate", rate in ("fdr", "fwer", "fdp"))
-    candidates = getattr(evidence, "_candidates", None)
-    chosen = () if candidates is None else fields.many("chosen", int)
-    require("chosen", candidates is None or set(chosen) <= set(range(len(candidates.members))))
     return SelectionData(
         replace(run, notes=fields.many("notes", str)),
         evidence,
-        Rule.of(
-            **{rate: error_rate.one("level", float)},
-            confidence=error_rate.one("confidence", float, _NONE),
-            correction=error_rate.one("correction", str),
-        ),
+        read_rule(fields.part("error_rate")),
         fields.array("mask", count, kind=bool),
         fields.one("guarantee", str),
         evidence.pvalue if isinstance(evidence, ImportanceData) else None,
         fields.optional("frequency", count),
         fields.optional("thresholds", len(evidence.statistic)) if isinstance(evidence, KnockoffData) else None,
-        chosen,
+        read_chosen(fields, evidence),
     )
+
+
+def read_rule(fields: Fields) -> Rule:
+    rate = fields.one("rate", str)
+    require("rate", rate in ("fdr", "fwer", "fdp"))
+    return Rule.of(
+        **{rate: fields.one("level", float)},
+        confidence=fields.one("confidence", float, _NONE),
+        correction=fields.one("correction", str),
+    )
+
+
+def read_chosen(fields: Fields, evidence: object) -> tuple[int, ...]:
+    candidates = getattr(evidence, "_candidates", None)
+    chosen = () if candidates is None else fields.many("chosen", int)
+    require("chosen", candidates is None or set(chosen) <= set(range(len(candidates.members))))
+    return chosen
 
 
 def _read_importance(fields: Fields, run: Run) -> ImportanceData:
@@ -252,7 +269,15 @@ def _read_run(fields: Fields, version: int) -> Run:
         fields.many("adjusted", str, int) if fields.has("adjusted") else (),
         read_pairs(fields.part("pairs"), names) if fields.has("pairs") else None,
         read_bounds(fields.part("bounds"), len(names)) if fields.has("bounds") else None,
+        _read_positions(fields.many("positions", list, _NONE), len(names)) if fields.has("positions") else (),
     )
+
+
+def _read_positions(rows: tuple[list[Any] | None, ...], count: int) -> tuple[Position | None, ...]:
+    require("positions", not rows or (len(rows) == count and any(rows)))
+    for row in (row for row in rows if row is not None):
+        require("positions", list(map(type, row)) == [str, float, str] and math.isfinite(row[1]))
+    return tuple(None if row is None else Position(*row) for row in rows)
 
 
 def _read_contrast(fields: Fields) -> ArmContrast:

@@ -40,7 +40,7 @@ def table(result: Result, rows: Ints, without: tuple[str, ...] = ()) -> tuple[li
     for k in rows.tolist():
         row = [cell(key, float(values[k])) for key, values in plain.items()]
         if effects:
-            row[1:1] = [_direction_cell(columns["direction"][k]), *_effect_cells(effects, k)]
+            row[1:1] = [_direction_cell(columns["direction"][k]), *effect_cells(effects, k)]
         cells.append(row if result._run.tested[k] else [Cell("")] * len(row))
     return headings, cells
 
@@ -58,7 +58,7 @@ def _direction_cell(direction: str) -> Cell:
     return Cell(direction, DIRECTIONS.index(direction))
 
 
-def _effect_cells(effects: EffectTable, k: int) -> list[Cell]:
+def effect_cells(effects: EffectTable, k: int) -> list[Cell]:
     if (slope := effects.only_slope(k)) is None:
         count = len(effects.slopes.get(k, []))
         is_blank = k in effects.withheld or (k in effects.accounts and bool(effects.accounts[k].blank))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paribus._data.frames import Frame, make_frame
+from paribus._data.positions import Position
 from paribus._inference.accounts import Effects
 from paribus._inference.bounds import Bounds
 from paribus._inference.pairs import Pairs
@@ -93,6 +94,8 @@ class Run(Frozen):
     pairs: Pairs | None = None
     bounds: Bounds | None = None
     """Both only from `select`."""
+    positions: tuple[Position | None, ...] = ()
+    """One for each of `names`, or none at all."""
 
     @cached_property
     def forms(self) -> dict[int, tuple[Name, ...]]:
@@ -177,7 +180,17 @@ class Result(Frozen, ABC):
 
         `pvalue` is given all other columns, and `marginal_pvalue` is that of a regression on the variable alone.
         """
-        return make_frame({"name": self.names, **self._columns(), **self._context()})
+        return make_frame({"name": self.names, **self._columns(), **self._context(), **self._positions()})
+
+    def _positions(self) -> dict[str, list[Any]]:
+        """As columns, of which a table without positions has none."""
+        if not (positions := self._run.positions):
+            return {}
+        return {
+            "chromosome": [each and each.chromosome for each in positions],
+            "position": [each and round(each.position) for each in positions],
+            "allele": [(each and each.allele) or None for each in positions],
+        }
 
     def _context(self) -> dict[str, Floats]:
         """The last columns of `to_frame`, which no printed table shows. Results of formats 1 and 2 have none."""

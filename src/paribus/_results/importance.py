@@ -12,6 +12,7 @@ from paribus._inference.intervals import Sizes, least_index
 from paribus._inference.rule import Rule
 from paribus._numbers import number, probability
 from paribus._results.base import Result
+from paribus._results.rules import Tests, claim, needs
 from paribus._results.selection import ReportedSet, SelectionData
 from paribus._results.sets import FEW_EFFECTS, SetCandidates
 from paribus._types import Floats
@@ -72,6 +73,11 @@ class ImportanceData(Result):
         """The p-values for the rules. One from a rough fit of the sampler can only clear its variable."""
         return np.where(self.pvalue < float(self._run.settings.get("rough_from") or 1), self.pvalue, 1.0)
 
+    @property
+    def _tests(self) -> Tests:
+        pvalues = self._selectable[tested := np.flatnonzero(self._run.tested)]
+        return Tests(pvalues, rules.inner_pvalues(pvalues, [self._run.members[k] for k in tested]))
+
     def confidence_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The low and high ends for each variable on its own."""
         check_fraction("level", level)
@@ -86,27 +92,11 @@ class ImportanceData(Result):
         return low, high
 
     def _apply(self, rule: Rule) -> SelectionData:
-        run, tested = self._run, np.flatnonzero(self._run.tested)
-        pvalues = self._selectable[tested]
-        inner = rules.inner_pvalues(pvalues, [run.members[k] for k in tested])
-        mask = np.zeros(len(run.names), dtype=bool)
-        needs = "independent or positively dependent"
-        if rule.rate == "fwer":
-            mask[tested], method, needs = rules.family_wise(pvalues, inner, rule.level), "Holm's rule", ""
-        elif rule.confidence is not None:
-            mask[tested] = rules.false_discovery_proportion(pvalues, inner, rule.level, rule.confidence)
-            method = "The Simes post hoc bound"
-        else:
-            mask[tested] = rules.false_discovery_rate(pvalues, inner, rule.level, rule.correction == "by")
-            method, needs = ("Benjamini–Yekutieli", "") if rule.correction == "by" else ("Benjamini–Hochberg", needs)
-        mask[tested] &= pvalues < 1  # a loose bound on the proportion would take these along
-        sentences = [
-            f"{method} holds the {rule.promise}, approximately, over {len(tested)} tests"
-            + (f" whose p-values are taken to be {needs}." if needs else "."),
-            run.assumptions,
-        ]
+        run, mask = self._run, np.zeros(len(self._run.names), dtype=bool)
+        mask[run.tested] = self._tests.passing(rule)
+        sentences = [claim(rule, f"{run.tested.sum()} tests"), run.assumptions]
         if run.similarity is not None:
-            sentences.append(_NESTED.format(needs and f" that are {needs}"))
+            sentences.append(_NESTED.format(needs(rule) and f" that are {needs(rule)}"))
         chosen: tuple[int, ...] = ()
         if self._candidates is not None:
             chosen = self._candidates.chosen(run, mask, rule)
@@ -116,11 +106,7 @@ class ImportanceData(Result):
         return SelectionData(run, self, rule, mask, run.guarantee(" ".join(sentences)), self.pvalue, _chosen=chosen)
 
     def _qvalues(self, rule: Rule) -> Floats:
-        pvalues = self._selectable[tested := np.flatnonzero(self._run.tested)]
-        if rule.rate == "fwer":
-            return rules.family_wise_qvalues(pvalues)
-        inner = rules.inner_pvalues(pvalues, [self._run.members[k] for k in tested])
-        return rules.false_discovery_qvalues(pvalues, inner, rule.correction == "by")
+        return self._tests.qvalues(rule)
 
     def _describe(self, selected: list[int], chosen: tuple[int, ...]) -> list[ReportedSet]:
         names, candidates = self._run.names, self._candidates

@@ -210,8 +210,15 @@ class SelectionData(Result):
 
     @cached_property
     def _qvalues(self) -> Floats:
-        """At most the level just where selected. A group that gave way to a part of it has none."""
-        qvalues, level = np.ones(len(self.mask)), self._rule.level
-        qvalues[self._run.tested] = np.nan if self._rule.rate == "fdp" else self._evidence._qvalues(self._rule)
-        # The minimum undoes rounding.
-        return np.where(self.mask, np.minimum(qvalues, level), np.where(qvalues <= level, np.nan, qvalues))
+        qvalues = np.ones(len(self.mask))
+        if self._rule.rate != "fdp":
+            qvalues[self._run.tested] = self._evidence._qvalues(self._rule)
+        return shown_qvalues(qvalues, self)
+
+
+def shown_qvalues(qvalues: Floats, selection: SelectionData) -> Floats:
+    """At most the level just where selected. A group that gave way to a part of it has none, nor has any under fdp."""
+    level = selection._rule.level
+    qvalues = np.where(selection._run.tested & (selection._rule.rate == "fdp"), np.nan, qvalues)
+    # The minimum undoes rounding.
+    return np.where(selection.mask, np.minimum(qvalues, level), np.where(qvalues <= level, np.nan, qvalues))

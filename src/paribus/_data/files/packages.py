@@ -25,11 +25,7 @@ def read_package(path: Path, encoding: str | None, notes: Notes) -> Typed:
         check_size(max(declared.number_rows or 0, 0), declared.number_columns)
         frame, meta = read()
         labels = dict(meta.variable_value_labels)
-        # SAS keeps its labels in a catalogue of their own.
-        catalogues = [
-            each for each in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")) if each.exists()
-        ]
-        if kind in ("sas7bdat", "xport") and catalogues:
+        if catalogues := catalogues_of(path):
             formats = pyreadstat.read_sas7bcat(str(catalogues[0]))[1].value_labels
             labels |= {name: formats[each] for name, each in meta.variable_to_label.items() if each in formats}
             notes.add(f"Value labels were taken from {catalogues[0].name!r}")
@@ -50,3 +46,10 @@ def read_package(path: Path, encoding: str | None, notes: Notes) -> Typed:
         for name in frame.columns.intersection([*labels, *nominal])
     }
     return Typed(pa.table({name: pa.array(frame[name], from_pandas=True) for name in frame}), codings=codings)
+
+
+def catalogues_of(path: Path) -> list[Path]:
+    """SAS keeps its labels in a catalogue of their own."""
+    is_sas = PACKAGES[path.suffix.lower()] in ("sas7bdat", "xport")
+    beside = path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")
+    return [each for each in beside if is_sas and each.exists()]

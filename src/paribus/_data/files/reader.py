@@ -15,9 +15,11 @@ from paribus._data.cells.numbers import find_notation
 from paribus._data.files.delimited import PACKED, read_delimited
 from paribus._data.files.grid import Grid
 from paribus._data.files.layout import find_table, first_column, name_columns, transposed
-from paribus._data.files.packages import PACKAGES, read_package
+from paribus._data.files.packages import PACKAGES, catalogues_of, read_package
 from paribus._data.files.parquet import read_parquet
+from paribus._data.files.plink import BESIDE_BED
 from paribus._data.files.r_objects import R_FILES, read_r
+from paribus._data.files.samples import holds_genotypes, names_samples, read_matrix
 from paribus._data.files.typed import Typed, as_grid, read_typed
 from paribus._data.files.workbook import read_workbook
 from paribus._data.limits import check_size
@@ -25,6 +27,7 @@ from paribus._errors import InputError, check_choice
 
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 _NOT_READ = (".xls", ".xlsb", ".ods", ".feather", ".json", ".zip")
+_NEVER_PACKED = (*_WORKBOOKS, *_PARQUET, *PACKAGES, *R_FILES, *_NOT_READ, ".bed", ".bcf", ".h5ad")
 _DEFAULT_ENCODING = "utf-8-sig"
 
 
@@ -53,11 +56,16 @@ def read_file(
     `as_text` is given the header and picks the columns that are not interpreted, so that a fault in one that the
     caller will not use stops nothing. Row names are kept as the column `key`, if there is no such column. A file that
     has `target` among its rows' names, and not among its columns', is refused as transposed. `declare` too is
-    given the header. The frame's `attrs` hold the `rows` as the file numbers them, and the file's own `measures`.
+    given the header. The frame's `attrs` hold the `rows` as the file numbers them, and the file's own `measures`,
+    and the `positions` of its columns, if it has any.
     """
     notes = Notes()
     if decimal is not None:
         check_choice("--decimal", decimal, (".", ","))
+    if names_samples(path):
+        if sheet is not None or transpose:
+            raise InputError(f"{path.name!r} says itself where its samples are, so leave out --sheet and --transpose.")
+        return _read_by_sample(path, key, declare)
     try:
         content = _content(path, sheet, decimal, encoding, notes)
     except OSError as error:
@@ -91,6 +99,27 @@ def read_file(
     return frame, notes.sentences()
 
 
+def files_read(path: Path) -> list[Path]:
+    """The file, and those beside it that are read with it."""
+    if (suffix := path.suffix.lower()) == ".bed":
+        return [path, *filter(Path.exists, map(path.with_suffix, BESIDE_BED))]
+    return [path, *(catalogues_of(path) if suffix in PACKAGES else [])]
+
+
+def _read_by_sample(
+    path: Path, key: str | None, declare: Callable[[Collection[str]], Declared]
+) -> tuple[pd.DataFrame, list[str]]:
+    frame, positions = read_matrix(path, notes := Notes())
+    if not holds_genotypes(path):  # those mark their own gaps, and 0 as a code would wipe out a genotype
+        missing = declare(frame.columns).missing
+        masked = {name: missing.masked(frame[name], name, notes) for name in filter(missing.of, frame.columns)}
+        frame = pd.DataFrame({**frame, **masked}) if masked else frame
+    if key is not None and key.casefold() not in map(str.casefold, frame.columns):
+        frame = pd.concat([frame.index.to_series(name=key), frame], axis=1)
+    frame.attrs = {"measures": {}, "rows": frame.index, "positions": positions}
+    return frame, notes.sentences()
+
+
 def _with_key(typed: Typed, key: str | None, target: str | None, notes: Notes) -> Typed:
     """The row names become the column `key`, if one is asked for and there is none."""
     table = typed.table
@@ -106,9 +135,11 @@ def _content(path: Path, sheet: str | None, decimal: str | None, encoding: str, 
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in _WORKBOOKS + R_FILES:
         raise InputError(f"--sheet applies to Excel workbooks and R workspaces, and {path.name!r} is neither.")
+    if suffix in (".pgen", ".bgen", ".ped", *BESIDE_BED):
+        raise InputError(f"Of PLINK's files, give the .bed and not {path.name!r}; plink --make-bed writes one.")
     if suffix in _NOT_READ:
         raise InputError(f"{suffix} files are not read; save {path.name!r} as CSV, Parquet or .xlsx.")
-    if suffix in PACKED and Path(path.stem).suffix.lower() in (*_WORKBOOKS, *_PARQUET, *PACKAGES, *R_FILES, *_NOT_READ):
+    if suffix in PACKED and Path(path.stem).suffix.lower() in _NEVER_PACKED:
         raise InputError(f"Only text files are read compressed; unpack {path.name!r} first.")
     if suffix in _PARQUET:
         return read_parquet(path)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from paribus._errors import InputError, check_choice
-from paribus._output.plots import diagnostics, effects, pairs, ranking, tree
+from paribus._output.plots import diagnostics, effects, manhattan, pairs, ranking, tree
 from paribus._output.plots.marks import WIDTH, Plot
 from paribus._results.base import Result
 from paribus._types import Name
@@ -21,6 +21,7 @@ _KINDS: dict[str, Callable[..., Plot]] = {
     "effects": effects.forest,
     "effect": effects.shape,
     "pair": pairs.pair,
+    "manhattan": manhattan.manhattan,
     "tree": tree.tree,
     "null": diagnostics.null,
     "differences": diagnostics.differences,

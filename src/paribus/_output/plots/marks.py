@@ -25,10 +25,15 @@ class Plot:
     draw: Callable[[Axes], None]
     rows: int | None = None
     legend_below: bool = False
+    height_without_rows: float = 3.2
 
     @property
     def height(self) -> float:
-        return 3.2 if self.rows is None else max(2.2, 1.2 + 0.3 * self.legend_below + 0.23 * self.rows)
+        return (
+            self.height_without_rows
+            if self.rows is None
+            else max(2.2, 1.2 + 0.3 * self.legend_below + 0.23 * self.rows)
+        )
 
     def draw_on(self, ax: Axes) -> None:
         self.draw(ax)
@@ -37,7 +42,7 @@ class Plot:
         if self.legend_below and ax.get_legend_handles_labels()[0]:
             below = ax.transAxes + ScaledTranslation(0, -0.4, ax.figure.dpi_scale_trans)
             ax.legend(
-                loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=2, fontsize="small", frameon=False
+                loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=3, fontsize="small", frameon=False
             )
         elif ax.get_legend_handles_labels()[0]:
             # Rows are ranked, which leaves the lower right corner free.
