@@ -26,12 +26,14 @@ from paribus._output.results import Importance, Knockoffs, Selection, public
 from paribus._progress import reporting
 from paribus._recipes import SELECT, in_the_population, of_the_model
 from paribus._record import record
+from paribus._samples import takes_samples
 from paribus._seeds import RandomSource
 
 METHODS = ("robust-cpi", "half-cpi", "cpi", "loco", "sage", "pfi")
 ESTIMANDS = ("auto", "population", "model")
 
 
+@takes_samples
 def select(
     X: Any,
     y: Any,
@@ -165,6 +167,7 @@ def select(
         return public(in_the_population(nuisances, SELECT, cv)._apply(rule))
 
 
+@takes_samples
 def importance(
     X: Any,
     y: Any,
@@ -263,6 +266,7 @@ def importance(
         return recipe(nuisances, method, cv, loss, n_draws, features is None)
 
 
+@takes_samples
 def knockoffs(
     X: Any,
     y: Any,
