@@ -16,6 +16,8 @@ class Step:
     label: str
     total: int = 0
     done: int = 0
+    stays: bool = False
+    """Whether it is shown in front of the steps within it."""
 
     def __str__(self) -> str:
         return f"{self.label}, {self.done:,} of {self.total:,}" if self.total > 1 else self.label
@@ -26,9 +28,9 @@ _steps: ContextVar[list[Step] | None] = ContextVar("steps", default=None)
 
 
 @contextmanager
-def step(label: str, total: int = 0) -> Iterator[Step]:
+def step(label: str, total: int = 0, stays: bool = False) -> Iterator[Step]:
     steps = _steps.get() or []
-    steps.append(own := Step(label, total))
+    steps.append(own := Step(label, total, stays=stays))
     try:
         yield own
     finally:
@@ -62,5 +64,6 @@ def _tick(steps: list[Step], has_ended: threading.Event) -> None:
 
     with tqdm(bar_format="{desc}", leave=False) as line:
         while not has_ended.is_set():
-            line.set_description_str(f"[{tqdm.format_interval(time.monotonic() - start)}] {steps[-1]}")
+            shown = ": ".join(map(str, [*(each for each in steps[:-1] if each.stays), steps[-1]]))
+            line.set_description_str(f"[{tqdm.format_interval(time.monotonic() - start)}] {shown}")
             has_ended.wait(_SECONDS_A_TICK)
