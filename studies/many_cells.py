@@ -72,7 +72,7 @@ CELLS = [
         partial(_judged, design, is_union),
         _RATES,
         invalid=is_union,
-        repeats=50,
+        repeats=40,
     )
     for name, design in DESIGNS.items()
     for is_union in (False, True)

@@ -182,7 +182,7 @@ def _second_file(
         outcomes = [name for name, role in roles.items() if role == "--target" and _is_open(flags)]
         second, on_status = phenotypes.with_unknown_status(second, outcomes)
         unused = [name for name in identifiers if name != theirs and name not in roles]
-        on_unused = f"Left out, as they name samples: {listing(unused)}. For families, pass --cluster FID."
+        on_unused = f"Left out, as they name samples or families: {listing(unused)}. For relatives, see --cluster."
         dropped, notes = dropped + unused, notes + on_keys + on_status + [on_unused] * bool(unused)
     found = match(main[ours], keys, second.drop(columns=[theirs, *dropped]), main.columns, names)
     return found, ours, [*notes, found.note]
@@ -213,10 +213,10 @@ def _in_order(outcome: Any, typed: str) -> Any:
 
 
 def _respelled(flags: Mapping[str, Any], header: Header) -> dict[str, Any]:
+    typed = [*(flags[flag] for flag in (*_SINGLE_ROLES, "on") if flags[flag] is not None), *flags["drop"]]
+    found = targets(flags["target"], header, taken={name for each in typed for name in header.matches(each)})
     single = {flag: header.find(flags[flag]) for flag in _SINGLE_ROLES if flags[flag] is not None}
-    dropped = [header.find(name) for name in flags["drop"]]
-    taken = {*single.values(), *dropped, *header.matches(flags["on"] or "")}
-    return {**flags, **single, "drop": dropped, "targets": targets(flags["target"], header, taken)}
+    return {**flags, **single, "drop": [header.find(name) for name in flags["drop"]], "targets": found}
 
 
 def _roles(flags: Mapping[str, Any]) -> dict[str, str]:

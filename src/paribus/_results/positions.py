@@ -13,6 +13,8 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 
 def located(result: AnyResult, positions: Positions, notes: Sequence[str] = ()) -> AnyResult:
     """`notes` say how the table was read."""
+    if not positions and not notes:
+        return result
     run = result._run
     found = tuple(_position(run, k, positions) for k in range(len(run.names)))
     run = replace(run, positions=found if any(found) else run.positions, notes=(*dict.fromkeys([*run.notes, *notes]),))

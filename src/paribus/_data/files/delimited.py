@@ -19,6 +19,7 @@ PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".x
 
 _SAMPLE_CHARACTERS = 2_000_000
 _SLACK = 4  # later lines may be so many times longer than the first ones; a nearer call is settled by counting
+_PLINK_HEADER = re.compile(r"#?FID +IID\s")  # PLINK takes spaces and tabs alike, so its users' files mix them
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])("[^"]*")+')
 
 
@@ -32,7 +33,8 @@ def read_delimited(path: Path, encoding: str) -> Grid:
             declared = re.fullmatch(r'"?sep=(.)"?\s*', sample[0], re.IGNORECASE) if sample else None
             # Blanking quoted cells, unlike parsing them, needs no separator.
             sample = _QUOTED_CELL.sub("_", "".join(sample)).splitlines()
-            separator = declared[1] if declared else _find_separator(sample)
+            is_plink = bool(sample and _PLINK_HEADER.match(sample[0]))
+            separator = declared[1] if declared else " " if is_plink else _find_separator(sample)
             width, line_count = _usual_width(sample, separator)[0], 0
             check_size_so_far(path.stat().st_size // (_SLACK * line_bytes), width)
             # Counting lines is far quicker than splitting them, and holds nothing in memory.
@@ -41,7 +43,8 @@ def read_delimited(path: Path, encoding: str) -> Grid:
                 line_count += chunk.count("\n")
                 check_size_so_far(line_count, width)
             text.seek(0)
-            return make_grid(islice(_records(text, separator), 1 if declared else 0, None), separator)
+            lines = (line.replace("\t", " ") for line in text) if is_plink else text
+            return make_grid(islice(_records(lines, separator), 1 if declared else 0, None), separator)
     except UnicodeError:
         raise InputError(
             f"{path.name!r} is not {encoding.removesuffix('-sig')} text; name its encoding with --encoding, "

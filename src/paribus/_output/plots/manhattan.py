@@ -1,7 +1,6 @@
 """The p-values and the sets along the genome."""
 
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ from paribus._results.base import Result
 from paribus._types import Bools, Floats, Ints
 
 _DARK_GREY = "#66707d"
-_GAP = 0.008  # between chromosomes, as a share of the axis
+_GAP, _NARROWEST = 0.008, 0.024  # shares of the axis: between chromosomes, and for one, so that its name fits
+_USUAL_CHROMOSOMES = 25  # hundreds of scaffolds cannot all have that much
 _GENOME_WIDE = 5e-8
 _MOST_LABELS = 12
 _LABEL_ROOM, _TICK_ROOM = (0.13, 0.05), 0.021  # shares of the axes that a variant's name, and a chromosome's, take up
@@ -96,11 +96,12 @@ def _genome(positions: tuple[Position | None, ...]) -> Genome:
     if len(names) < 2:
         return Genome(places, numbers, names, [])
     spans = np.array([np.ptp(places[numbers == k]) for k in range(len(names))])
-    gap = _GAP * (spans.sum() or 1) * min(1, 25 / len(names))
-    starts = np.append(0, np.cumsum(spans + gap))
+    whole = (spans.sum() or 1) * min(1, _USUAL_CHROMOSOMES / len(names))
+    edges = np.append(0, np.cumsum(spans.clip(_NARROWEST * whole) + _GAP * whole))
+    middles = (edges[:-1] + edges[1:]) / 2
     for k in range(len(names)):
-        places[numbers == k] += starts[k] - places[numbers == k].min()
-    return Genome(places, numbers, names, [(start + end - gap) / 2 for start, end in pairwise(starts)])
+        places[numbers == k] += middles[k] - spans[k] / 2 - places[numbers == k].min()
+    return Genome(places, numbers, names, middles.tolist())
 
 
 def _natural(chromosome: str) -> tuple[bool, int, list[str]]:
