@@ -50,7 +50,7 @@ def select_each(
 
     References
     ----------
-    Benjamini and Bogomolov (2014), Selective Inference on Multiple Families of Hypotheses.
+    Benjamini and Bogomolov (2011), Adjusting for Selection Bias in Testing Multiple Families of Hypotheses.
 
     Examples
     --------

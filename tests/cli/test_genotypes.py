@@ -59,6 +59,14 @@ def test_positions_reach_the_output_the_report_and_the_plot(run):
     assert "damaged" in run("show r.json", status=2).stderr
 
 
+def test_positions_reach_each_of_many_outcomes():
+    results = paribus.select_each(paribus.read_samples("g.bed"), {"y": PHENOTYPES["y"].to_numpy()})
+    assert results.to_frame()["position"].tolist() == [5, 5, 7, 9, 0]
+    assert ('id="manhattan"' in results.to_html(), "copies of A1" in results.notes[-1]) == (True, True)
+    moved = results.with_positions(pd.DataFrame({"chromosome": "1", "position": [8]}, ["b"]))
+    assert (moved.to_frame()["position"].dropna().to_dict(), moved.sets) == ({1: 8}, results.sets)
+
+
 def test_positions_can_be_given_afterwards(table):
     result = paribus.select(table.drop(columns="y"), table["y"])
     places = pd.DataFrame({"CHR": [1, 1], "BP": [2e6, 3e6]}, ["dose", "age"])
@@ -76,6 +84,7 @@ def test_positions_can_be_given_afterwards(table):
     "written",
     [
         lambda table: table.to_csv(sep=" ", index=False),
+        lambda table: table.iloc[:, ::-1].to_csv(index=False),
         lambda table: table.to_string(index=False),
         lambda table: "#" + table.to_csv(sep="\t", index=False),
         lambda table: "#" + table.drop(columns="FID").to_csv(sep="\t", index=False),
@@ -91,6 +100,15 @@ def test_a_phenotype_file_is_read_as_plink_reads_it(written):
     assert data["X"]["age"].isna().to_numpy().nonzero()[0].tolist() == [2]
     assert outcome.values.fillna(7).tolist()[:4] == [7, 7, 1, 2]
     assert all(any(words in note for note in notes) for words in ("'-9'", "0 was read as missing", "1 row(s) of 'g"))
+
+
+def test_a_vcf_with_missing_calls_is_analysed(run):
+    calls = np.array(["0/0", "0/1", "1/1", "./."])[np.where(np.eye(100, 5), 3, CALLS)]
+    lines = ["##fileformat=VCFv4.2", "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *SAMPLES])]
+    lines += ["\t".join([f"chr1\t{j + 1}\t.\tA\tT\t.\t.\t.\tGT", *calls[:, j]]) for j in range(2)]
+    Path("g.vcf").write_text("\n".join(lines) + "\n")
+    found = json.loads(run("select g.vcf --join pheno.txt --on iid --target y --format json").stdout)
+    assert (found["selected"], found["settings"]["missing_cells"]) == (["chr1:1:T"], 2)
 
 
 def test_flags_override_plinks_conventions_and_spare_the_genotypes():

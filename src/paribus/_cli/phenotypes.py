@@ -14,9 +14,9 @@ _NO_STATUS, _STATUSES = 0, {0, 1, 2}
 
 
 def identifiers(names: Collection[str]) -> list[str]:
-    """The columns that name samples and their relatives. Empty unless the header starts as PLINK's does."""
-    start = [_plain(name) for name in list(names)[:2]]
-    is_plink = start[:1] == [KEY] or start == [_FAMILY, KEY]
+    """The columns that name samples and their relatives. Empty unless the header is like PLINK's."""
+    plain = [_plain(name) for name in names]
+    is_plink = plain[:1] == [KEY] or {_FAMILY, KEY} <= set(plain)
     return [name for name in names if is_plink and _plain(name) in _IDENTIFIERS]
 
 
@@ -27,9 +27,10 @@ def without_hash(table: Any) -> Any:
 
 def sample_keys(table: Any, key: str, samples: Any) -> tuple[Any, list[str]]:
     """The column `key`, or FID_IID where more of the `samples` are called that, as in a VCF file from PLINK."""
-    if _plain(key) != KEY or _plain(table.columns[0]) != _FAMILY:
+    families = [name for name in table.columns if _plain(name) == _FAMILY]
+    if _plain(key) != KEY or not families:
         return table[key], []
-    whole, known = (table.iloc[:, 0] + "_" + table[key]).rename(key), as_keys(samples)
+    whole, known = (table[families[0]] + "_" + table[key]).rename(key), as_keys(samples)
     if whole.isin(known).sum() <= table[key].isin(known).sum():
         return table[key], []
     return whole, ["The samples were matched by both FID and IID, as FID_IID."]
