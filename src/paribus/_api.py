@@ -24,6 +24,7 @@ from paribus._output.results import Importance, Knockoffs, Selection, public
 from paribus._progress import reporting
 from paribus._recipes import SELECT, fitted_to_rows, of_the_model
 from paribus._record import record
+from paribus._samples import takes_samples
 from paribus._seeds import RandomSource
 
 METHODS = ("robust-cpi", "half-cpi", "cpi", "loco", "sage", "pfi")
@@ -33,6 +34,7 @@ _TABLE = "X", "features", "labels", "missing", "unlabeled", "event_code"
 _CHOICES = "model", "sampler", "dependence", "task", "rng", "n_jobs"
 
 
+@takes_samples
 def select(
     X: Any,
     y: Any,
@@ -164,6 +166,7 @@ def select(
         return public(population_result(arguments, Recipe(SELECT, cv))._apply(rule))
 
 
+@takes_samples
 def importance(
     X: Any,
     y: Any,
@@ -259,6 +262,7 @@ def importance(
         return public(population_result(arguments, recipe))
 
 
+@takes_samples
 def knockoffs(
     X: Any,
     y: Any,

@@ -56,7 +56,7 @@ def population_result(arguments: Keywords, recipe: Recipe) -> ImportanceData:
     """`arguments` are those of `fitted_to_rows`. The way depends on the table's shape, and not on how it is held."""
     source = Source.of(arguments)
     if source.is_tall:
-        arguments = arguments | {"seeds": Seeds.of(arguments["rng"]), "work": None}
+        arguments = arguments | {"seeds": Seeds.of(arguments["rng"])}
         can_be_whole = source.shape[0] * source.shape[1] <= limits.MAX_CELLS
         try:
             return _in_blocks(source, arguments, recipe)

@@ -16,7 +16,7 @@ from paribus._data.files.parquet import ParquetRows
 from paribus._data.frames import DaskRows, aligned, column_names, computed, height, is_dask, take_rows
 from paribus._errors import InputError, unknown_column
 from paribus._progress import step
-from paribus._types import Ints
+from paribus._types import Ints, Name
 
 Keywords = dict[str, Any]
 
@@ -51,7 +51,7 @@ class Source:
         """Beside a Parquet file or a Dask frame, a string is the name of one of its columns."""
         if isinstance(X := arguments["X"], Source):
             return X
-        stored = ParquetRows(Path(X)) if ParquetRows.claims(X) else DaskRows(X) if is_dask(X) else None
+        stored = _stored(X)
         vectors = {key: computed(arguments[key]) for key in (*BY_ROW, *NEED_ALL_ROWS) if arguments.get(key) is not None}
         if stored is None:
             shape = (rows := height(X)), len(column_names(X)) if rows > limits.BLOCK_ROWS else 0
@@ -100,8 +100,18 @@ class Source:
             yield Dealt(count, rows, block, lambda k: np.flatnonzero(deal == k))
 
 
+def names_of(X: Any) -> Sequence[Name]:
+    return column_names(X) if (stored := _stored(X)) is None else stored.names
+
+
+def _stored(X: Any) -> ParquetRows | DaskRows | None:
+    return ParquetRows(Path(X)) if ParquetRows.claims(X) else DaskRows(X) if is_dask(X) else None
+
+
 def check_vectors(arguments: Mapping[str, Any], rows: int) -> list[str]:
     """What no block could see: their lengths, and whether their indexes name the same rows. Returns notes."""
+    if isinstance(arguments["X"], Source):  # which brings its own
+        return []
     vectors = {key: arguments[key] for key in BY_ROW if not isinstance(arguments.get(key), str | None)}
     for key, vector in vectors.items():
         if not is_dask(vector) and (count := height(vector)) != rows:

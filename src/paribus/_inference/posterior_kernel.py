@@ -53,7 +53,8 @@ def remove(
     place: Any,
 ) -> None:
     for c, k in enumerate(place):
-        if (pivot := covariance[c, k, k]) > 0:
+        pivot = covariance[c, k, k]
+        if pivot > 0:
             state = covariance, slopes, error, left, room
             _sweep(state, c, overlaps, covariance[c, k].copy(), slopes[c, k].copy(), -1 / pivot)
         for a in range(terms.shape[1]):

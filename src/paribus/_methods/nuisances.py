@@ -22,7 +22,7 @@ from paribus._nuisance.models.protocol import Learner
 from paribus._nuisance.models.rearranged import Arrangement
 from paribus._nuisance.models.regression import OutcomeRegression
 from paribus._nuisance.models.user import UserLearner
-from paribus._nuisance.samplers.column_work import ColumnWork
+from paribus._nuisance.samplers import column_work
 from paribus._nuisance.samplers.fitting import Sampler
 from paribus._parallel import Workers
 from paribus._regression.clustering import with_groups
@@ -63,13 +63,11 @@ class Nuisances:
         seeds: Seeds | None = None,
         prefit: bool = False,
         is_canonical: bool = False,
-        work: ColumnWork | None = None,
         **structure: Any,
     ) -> "Nuisances":
         """`structure` holds the other keywords of `prepare`. `seeds` are those that `rng` gave an earlier start.
 
-        `is_canonical` joins the forms of each variable, and puts the table in canonical order. `work` is shared
-        with the other outcomes of this table.
+        `is_canonical` joins the forms of each variable, and puts the table in canonical order.
         """
         seeds, workers = seeds or Seeds.of(rng), Workers(n_jobs)
         rows = {"clusters": clusters, "sample_weight": sample_weight, "unlabeled": unlabeled, **structure}
@@ -81,7 +79,14 @@ class Nuisances:
             problem = with_groups(problem, Sampler(None, problem, seeds, workers).dictionary)
         problem = in_canonical_order(problem) if is_canonical else problem
         outcome = read_outcome(problem.response, task, model)
-        return cls(problem, outcome, Sampler(sampler, problem, seeds, workers, work), model, seeds, workers)
+        return cls(
+            problem,
+            outcome,
+            Sampler(sampler, problem, seeds, workers, column_work.current.get()),
+            model,
+            seeds,
+            workers,
+        )
 
     def in_blocks(self) -> "Nuisances":
         """With blocks of neighbouring rows as clusters, if rows are alike along their order."""

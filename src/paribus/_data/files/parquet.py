@@ -51,6 +51,10 @@ class ParquetRows:
         with self._reading():
             return self._dataset.to_table()
 
+    def head(self, rows: int) -> pa.Table:
+        batch = next(each for each in self.batches() if len(each))
+        return self.joined([batch[:rows]])
+
     def batches(self) -> Iterator[pa.RecordBatch]:
         with self._reading():
             for file in self._files:

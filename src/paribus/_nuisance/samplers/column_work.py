@@ -1,6 +1,8 @@
 """What has been learnt of a table's columns, which holds for any outcome on the same rows."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,9 +25,21 @@ class ColumnWork:
     begun: dict[Key, Sketch] = field(default_factory=dict)
     finished: dict[Key, Sketch] = field(default_factory=dict)
 
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        """By the analyses that start within this."""
+        token = current.set(self)
+        try:
+            yield
+        finally:
+            current.reset(token)
+
     def turn_to(self, problem: Problem) -> None:
         if self.problem is None or not _has_same_columns(self.problem, problem):
             self.problem, self.fits, self.begun, self.finished = problem, {}, {}, {}
+
+
+current: ContextVar[ColumnWork | None] = ContextVar("column work", default=None)
 
 
 def _has_same_columns(one: Problem, other: Problem) -> bool:
