@@ -30,7 +30,7 @@ from paribus._methods.loco import loco
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.pairs.gather import Found, find_pairs, with_the_treatment
-from paribus._methods.relatives import can_have_background
+from paribus._methods.relatives import can_have_background, unseen_relatives
 from paribus._methods.sage import ORDERS, sage
 from paribus._methods.sampled import sample_few_effects
 from paribus._methods.seen_rows import knows_most
@@ -129,7 +129,8 @@ def in_the_population(
         return in_the_population(fewer, method, cv, loss, draws, hints)
     sets = candidate_sets(nuisances, posterior, allowed.followers) if posterior and method == SELECT else None
     pvalue, estimates = allowed.pvalue, allowed.estimates(estimates)
-    sizes = replace(sizes, values=allowed.sizes(sizes.values), notes=[*sizes.notes, *allowed.notes])
+    doubts = [*sizes.doubts, *(unseen_relatives(nuisances) if allowed.has_background else [])]
+    sizes = replace(sizes, values=allowed.sizes(sizes.values), notes=[*sizes.notes, *allowed.notes], doubts=doubts)
     is_told = not nuisances.problem.is_later_block
     told = gather_effects(nuisances, estimates, pvalue[estimates.features]) if is_told else None
     notes = _hidden(nuisances, pvalue) if hints and method != "sage" else []

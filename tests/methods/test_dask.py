@@ -106,3 +106,30 @@ def test_workers_killed_midway_change_nothing(client, tmp_path, victims):
         remote = paribus.importance(data.X, data.y, model=Fatal(), method="loco", estimand="model", cv=2, rng=0)
     assert Path(marker).exists()
     pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+
+
+def test_blocks_of_rows_go_to_the_workers_and_survive_a_killed_one(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("paribus._data.limits.BLOCK_ROWS", 400)
+    marker, tall = str(tmp_path / "killed"), simulate("linear", n=1600, p=6, rng=0)
+    frame = pytest.importorskip("dask.dataframe").from_pandas(pd.DataFrame(tall.X).assign(y=tall.y), npartitions=3)
+
+    class Fatal(distributed.WorkerPlugin):
+        """Kills the first worker to finish a block."""
+
+        def transition(self, key, start, finish, **_):
+            if finish == "memory" and start == "executing" and type(self.worker.data[key]) is list:
+                if type(self.worker.data[key][0]).__name__ == "Summary":
+                    with suppress(FileExistsError):
+                        os.mkdir(marker)
+                        os.kill(os.getpid(), signal.SIGKILL)
+
+        def setup(self, worker):
+            self.worker = worker
+
+    local = paribus.select(pd.DataFrame(tall.X), tall.y, rng=0)
+    wait_for_two_workers(client)
+    client.register_plugin(Fatal(), name="fatal")
+    with joblib.parallel_config(backend="dask"):
+        remote = paribus.select(frame, "y", rng=0)
+    assert Path(marker).exists()
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())

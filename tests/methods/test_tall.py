@@ -6,6 +6,8 @@ import pytest
 
 import paribus
 from paribus._data.sampling import Sampling
+from paribus._methods.estimates.estimates import estimate_features
+from paribus._methods.nuisances import Nuisances
 from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.logistic import Logistic
@@ -13,6 +15,7 @@ from paribus._regression.screen import best_step
 from paribus._regression.search import Search
 from paribus._regression.shapes import Shapes
 from paribus._regression.term_values import TermValues
+from studies.tall_cells import derived
 
 ROWS = 50_000
 RNG = np.random.default_rng(0)
@@ -108,3 +111,11 @@ def test_the_best_jump_in_a_rounded_column_is_that_of_refits_at_each_value():
     left = (LeastSquares(np.vstack([DESIGN[:2], jump]), WEIGHTS).residuals(residuals) for jump in jumps)
     best = jumps[np.argmin([(each**2).sum(0) @ WEIGHTS for each in left])]
     assert np.array_equal(dictionary.evaluate([best_step(dictionary, 0, residuals, fit)])[0], best)
+
+
+@pytest.mark.parametrize(("seed", "column"), [(0, 16), (3, 13)])
+def test_a_null_record_of_the_outcome_s_own_function_has_no_slope(seed, column):
+    """Rounding in a label's levels, or a slope of its own for one curve, would give these z-scores of 7 to 10."""
+    data = derived(np.random.default_rng(seed))
+    nuisances = Nuisances.of(data.X, data.y, is_canonical=True)
+    assert estimate_features(nuisances, np.array([column])).readings[0].pvalues["line"] > 0.01

@@ -58,6 +58,13 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background) ->
     return replace(pool, background=background) if is_crowded else pool
 
 
+def unseen_relatives(nuisances: Nuisances) -> list[str]:
+    """A doubt, for a table with a background. Close relatives show in no few components."""
+    if nuisances.spectrum.is_whole or not _closest_rows_agree(nuisances):
+        return []
+    return ["some rows look like close relatives, and a table this large needs their families as clusters (--cluster)"]
+
+
 def background_widening(nuisances: Nuisances, features: Ints, kinship: Floats) -> Floats:
     """For all features. `kinship` is the background's variance along each component."""
     root, along = np.sqrt(nuisances.problem.sampling.weights), nuisances.spectrum.coordinates

@@ -171,6 +171,11 @@ def _data(selection: SelectionData) -> list[str]:
         f"{counted(int(settings['columns'] or 0), 'other column')}."
     ]
     sentences += _outcome(selection)
+    if settings.get("blocks"):
+        sentences.append(
+            f"The rows were split at random into {settings['blocks']} blocks, whose likelihoods were pooled; sets, "
+            f"interactions, shapes and bounds were taken from one block of {settings['first_block_rows']:,} rows."
+        )
     if settings.get("rows_left_out"):
         sentences.append(f"{counted(int(settings['rows_left_out'] or 0), 'further row')} could not be used.")
     if settings.get("missing_cells"):
