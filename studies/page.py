@@ -88,6 +88,19 @@ TABLES = [
         _SELECTED | _SETS,
     ),
     Table(
+        "Blocks of rows",
+        ["blocks/*"],
+        "At `fdr=0.1`, on 30,000 to 60,000 rows in blocks of 4,000. *In blocks* is the share of runs that were not\n"
+        "held whole instead. Each `invalid` cell lacks one part of the pooling.",
+        _SELECTED | {"FDR of sets": _figure("set fdr")} | _NULLS | {"in blocks": _figure("in blocks", 2)},
+    ),
+    Table(
+        "Many outcomes",
+        ["many/*"],
+        "Over ten outcomes together, at a level of 0.2. The `invalid` cells pool each outcome's own list.",
+        _SELECTED | _SETS | {"any false, at `fwer`": _figure("fwer"), "`fdp` exceeded": _figure("fdp exceeded")},
+    ),
+    Table(
         "With your own model",
         ["models/*"],
         "`select` on the same tables with no model, and with each of a lasso, a forest, LightGBM, a small neural net\n"

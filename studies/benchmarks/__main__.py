@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from studies.benchmarks import knockoffs, prefit, sage, selection, workloads, yardsticks
+from studies.benchmarks import knockoffs, largest, prefit, sage, selection, workloads, yardsticks
 from studies.benchmarks.measure import in_new_process
 
 BENCHMARKS: dict[str, tuple[Callable[..., str], tuple[Any, ...]]] = {
@@ -31,14 +31,18 @@ BENCHMARKS: dict[str, tuple[Callable[..., str], tuple[Any, ...]]] = {
     "workloads/genotypes": (workloads.against_gaussian, (workloads.genotypes, 1000, 5000)),
     **{
         f"workloads/{each.__name__}": (workloads.against_gaussian, (each,))
-        for each in (workloads.labels, workloads.classes, workloads.gaps)
+        for each in (workloads.labels, workloads.gaps)
     },
+    **{f"workloads/{name}": (workloads.against_a_number, (name,)) for name in ("classes", "digits")},
     "workloads/registry": (workloads.against_lightgbm, (200_000,)),
     **{f"workloads/{table}": (yardsticks.against_susie, (table,)) for table in ("proteins", "spectra", "snps")},
-    **{f"workloads/gaussian/{p}": (yardsticks.against_first_release, (p,)) for p in (500, 5000)},
+    "workloads/wide": (yardsticks.wide_against_susie, (4000,)),
+    "workloads/outcomes": (yardsticks.many_outcomes, (100,)),
     "workloads/demo": (yardsticks.demo, ()),
-    "largest/tall": (workloads.tallest, ()),
-    "largest/wide": (workloads.widest, ()),
+    "largest/tall": (largest.tall, (2_000_000,)),
+    "largest/tallest": (largest.tall_alone, (10_000_000,)),
+    "largest/cores": (largest.tall_on_two_cores, (1_000_000,)),
+    "largest/wide": (largest.wide, (20_000, 20_000)),
     "knockoffs/weak": (knockoffs.compare, (500, 200, 200)),
     "knockoffs/wide": (knockoffs.compare, (1000, 2000, 3)),
     **{f"knockoffs/{sampler}": (knockoffs.memory, (sampler, 5000)) for sampler in ("gaussian", "sequential")},

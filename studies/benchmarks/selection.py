@@ -90,7 +90,7 @@ def _added_time(step: Callable[..., Any], job: Callable[[], object]) -> float:
         return found
 
     job()
-    with patch(f"paribus._api.{step.__name__}", timed):
+    with patch(f"paribus._recipes.{step.__name__}", timed):
         totals = np.array([cpu_seconds(job) for _ in range(3)])
     return float(np.median(spent / (totals - spent)))
 

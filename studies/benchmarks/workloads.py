@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
+from sklearn.datasets import load_digits
 
 import paribus
 from paribus._types import Floats
@@ -16,18 +17,18 @@ from studies.benchmarks.measure import cpu_seconds, peak_gigabytes, wall_seconds
 Table = tuple[Any, Any]
 
 
-def _with_outcome(rng: Rng, X: np.ndarray) -> Table:
+def with_outcome(rng: Rng, X: np.ndarray) -> Table:
     """Ten evenly spaced columns matter."""
     return X, rng.normal(0.4 * X[:, :: max(X.shape[1] // 10, 1)].sum(1))
 
 
 def gaussian(rng: Rng, n: int = 1000, p: int = 500) -> Table:
-    return _with_outcome(rng, chain(rng, n, p, 0.6))
+    return with_outcome(rng, chain(rng, n, p, 0.6))
 
 
 def genotypes(rng: Rng, n: int = 1000, p: int = 500) -> Table:
     thresholds = rng.uniform(0, 1.5, p)
-    return _with_outcome(rng, np.sum([chain(rng, n, p, 0.9) > thresholds for _ in range(2)], axis=0, dtype=float))
+    return with_outcome(rng, np.sum([chain(rng, n, p, 0.9) > thresholds for _ in range(2)], axis=0, dtype=float))
 
 
 def labels(rng: Rng) -> Table:
@@ -59,18 +60,18 @@ def registry(rng: Rng, n: int) -> Table:
     return table.mask((rng.random(X.shape) < 0.1) & (np.arange(30) % 3 == 0)), y > 1
 
 
-def packed_genotypes(rng: Rng, n: int, p: int) -> Table:
-    """A byte a cell. They are made a chromosome at a time, so that this adds nothing to the peak of memory."""
-    return _with_outcome(rng, np.hstack([genotypes(rng, n, p // 20)[0].astype(np.int8) for _ in range(20)]))
+def digits(is_number: bool) -> Table:
+    X, y = load_digits(return_X_y=True)
+    return X, y * 1.0 if is_number else y.astype(str)
 
 
 def _select(table: Table, cores: int = 1) -> Callable[[], object]:
     return partial(paribus.select, *table, rng=0, n_jobs=cores, progress=False)
 
 
-def _on_two_cores(table: Table, one: float) -> str:
+def on_two_cores(table: Table, one: float) -> str:
     """Against the CPU time on one thread, which on an idle machine is its whole time."""
-    return f"; {one / wall_seconds(_select(table, 2), 2):.2f} times faster on two cores"
+    return f"; two cores take {wall_seconds(_select(table, 2), 2) / one:.2f}"
 
 
 def against_gaussian(make: Callable[..., Table], *shape: int) -> str:
@@ -87,18 +88,12 @@ def against_lightgbm(n: int) -> str:
     fit = partial(LGBMClassifier(n_jobs=1, verbose=-1).fit, *(table := registry(rng, n)))
     before, ours, after = cpu_seconds(fit), cpu_seconds(_select(table)), cpu_seconds(fit)
     found = f"{ours:.0f} s, {2 * ours / (before + after):.1f} times one LightGBM fit; {peak_gigabytes():.1f} GB"
-    return f"registry, n={n:,}: {found}{_on_two_cores(table, ours)}"
+    return f"registry, n={n:,}: {found}{on_two_cores(table, ours)}"
 
 
-def tallest() -> str:
-    rng = np.random.default_rng(0)
-    few = cpu_seconds(_select(registry(rng, 200_000)))
-    many = cpu_seconds(_select(table := registry(rng, 2_000_000)))
-    found = f"{many:.0f} s, {many / few:.1f} times that of 200,000; {peak_gigabytes():.1f} GB"
-    return f"registry, n=2,000,000: {found}{_on_two_cores(table, many)}"
-
-
-def widest() -> str:
-    seconds = cpu_seconds(_select(table := packed_genotypes(np.random.default_rng(0), 2000, 50_000)))
-    found = f"{seconds:.0f} s, {peak_gigabytes():.1f} GB"
-    return f"genotypes, 2,000 × 50,000 as int8: {found}{_on_two_cores(table, seconds)}"
+def against_a_number(name: str) -> str:
+    rng = np.random.default_rng
+    tables = (digits(True), digits(False)) if name == "digits" else (gaussian(rng(0)), classes(rng(0)))
+    _select(tables[0])()
+    number, ours = (cpu_seconds(_select(table)) for table in tables)
+    return f"{name}: {ours:.1f} s, {ours / number:.1f} times a number on that table{on_two_cores(tables[1], ours)}"

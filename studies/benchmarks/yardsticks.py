@@ -1,4 +1,4 @@
-"""`select` against programs outside this process: susieR, the first release, and the libraries' own import."""
+"""`select` against susieR, its own single calls, and the libraries' own import."""
 
 import os
 import resource
@@ -15,21 +15,12 @@ import pandas as pd
 import paribus
 from paribus.datasets import Simulation
 from paribus.datasets._simulation import chain, standardised
-from studies.benchmarks.measure import cpu_seconds
-from studies.benchmarks.workloads import gaussian, genotypes
+from studies.benchmarks.measure import ONE_THREAD, cpu_seconds
+from studies.benchmarks.workloads import genotypes, on_two_cores
 from studies.r_peers import susie_seconds
 from studies.real_tables import has_data, planted
 
-_FIRST_RELEASE, _TABLES, _TURNS = "00f71ee", 10, 3
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-_TIMED = """
-import sys, time, numpy, paribus
-X, y = numpy.load(sys.argv[1]).values()
-paribus.select(X[:, :100], y, rng=0)
-start = time.process_time()
-paribus.select(X, y, rng=0)
-print(time.process_time() - start)
-"""
+_TABLES, _TURNS = 10, 3
 
 
 def _stand_in(table: str, seed: int) -> Simulation:
@@ -54,20 +45,21 @@ def against_susie(table: str) -> str:
     return f"{table}{'' if has_data() else ', simulated'}: {ours:.2f} s, {ours / theirs:.1f} times susieR"
 
 
-def against_first_release(p: int) -> str:
-    """In turns, each time in a new process and after a smaller job."""
-    source = Path(paribus.__file__).parents[1]
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["git", "archive", "--output", Path(folder, "first.zip"), _FIRST_RELEASE, "src"], check=True)
-        shutil.unpack_archive(Path(folder, "first.zip"), folder)
-        np.savez(table := Path(folder, "table.npz"), *gaussian(np.random.default_rng(0), p=p))
+def wide_against_susie(size: int) -> str:
+    X, y = table = genotypes(np.random.default_rng(0), size, size)
+    ours = cpu_seconds(partial(paribus.select, X, y, rng=0))
+    ratio = ours / susie_seconds(Simulation(pd.DataFrame(X), y, np.arange(0)))
+    return f"genotypes, {size:,} × {size:,}: {ours:.0f} s, {ratio:.1f} times susieR{on_two_cores(table, ours)}"
 
-        def seconds(code: Path) -> float:
-            environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": str(code)}
-            return float(subprocess.check_output([sys.executable, "-c", _TIMED, table], env=environment))
 
-        ours, theirs = np.min([[seconds(source), seconds(Path(folder, "src"))] for _ in range(_TURNS)], axis=0)
-    return f"gaussian, p={p:,}: {ours:.1f} s, {ours / theirs:.2f} times the first release"
+def many_outcomes(count: int) -> str:
+    """Each has four effects of z = 7."""
+    X, rng = (planted("snps", "linear", 0) if has_data() else _stand_in("snps", 0)).X, np.random.default_rng(0)
+    lines = standardised(X.to_numpy(float)) * 7 / np.sqrt(len(X))
+    Y = {f"y{k}": rng.normal(rng.choice(lines, 4, replace=False, axis=1).sum(1)) for k in range(count)}
+    single = sum(cpu_seconds(partial(paribus.select, X, y, rng=0)) for y in Y.values())
+    ours = cpu_seconds(partial(paribus.select_each, X, Y, rng=0))
+    return f"{count} outcomes on snps: {ours:.0f} s, {ours / single:.2f} of the time of single calls"
 
 
 def demo() -> str:
@@ -76,7 +68,7 @@ def demo() -> str:
     def seconds(*command: str | Path) -> float:
         with tempfile.TemporaryDirectory() as cache:
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
-            environment = {**os.environ, **_ONE_THREAD, "NUMBA_CACHE_DIR": cache}
+            environment = {**os.environ, **ONE_THREAD, "NUMBA_CACHE_DIR": cache}
             subprocess.run(command, env=environment, check=True, capture_output=True)
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime

@@ -117,11 +117,10 @@ def test_blocks_of_rows_go_to_the_workers_and_survive_a_killed_one(client, tmp_p
         """Kills the first worker to finish a block."""
 
         def transition(self, key, start, finish, **_):
-            if finish == "memory" and start == "executing" and type(self.worker.data[key]) is list:
-                if type(self.worker.data[key][0]).__name__ == "Summary":
-                    with suppress(FileExistsError):
-                        os.mkdir(marker)
-                        os.kill(os.getpid(), signal.SIGKILL)
+            if (start, finish) == ("executing", "memory") and "Summary" in repr(self.worker.data[key])[:20]:
+                with suppress(FileExistsError):
+                    os.mkdir(marker)
+                    os.kill(os.getpid(), signal.SIGKILL)
 
         def setup(self, worker):
             self.worker = worker

@@ -9,7 +9,8 @@ from paribus._data.frames import hashed, read_vector
 from paribus._data.limits import MIN_CLUSTERS
 from paribus._data.problem import Problem
 from paribus._data.sampling import numbered
-from paribus._methods.dependence.candidates import is_sorted_by_outcome
+from paribus._data.shared import NO_COLUMN
+from paribus._methods.dependence.candidates import groupings, is_sorted_by_outcome
 from paribus._methods.nuisances import Nuisances
 from paribus._types import Ints, Name
 
@@ -33,11 +34,16 @@ class Groupings(NamedTuple):
         likeness = {}
         if not searches:
             return cls(has_clusters, (), ())
-        for j in np.flatnonzero(problem.distinct >= MIN_CLUSTERS).tolist():
-            if j in problem.table.dates or not (problem.table.values[:, j] % 1 > 0).any():
-                sums = np.bincount(_groups(problem, j), residuals)
-                z = (sums @ sums / (residuals @ residuals) - 1) * np.sqrt(np.count_nonzero(sums))
-                likeness[problem.table.names[j]] = not problem.active[j], z
+        # An identifier may repeat in the table, and hardly ever in a block.
+        identifiers = np.setdiff1d(
+            np.flatnonzero(~problem.active & (problem.distinct >= MIN_CLUSTERS)), [*problem.forms]
+        )
+        for j in {*identifiers.tolist(), *(each.column for each in groupings(problem, nuisances.dictionary))} - {
+            NO_COLUMN
+        }:
+            sums = np.bincount(_groups(problem, j), residuals)
+            z = (sums @ sums / (residuals @ residuals) - 1) * np.sqrt(np.count_nonzero(sums))
+            likeness[problem.table.names[j]] = not problem.active[j], z
         columns = tuple(sorted(likeness, key=likeness.__getitem__, reverse=True)[:_MOST_COLUMNS])
         is_sorted = is_sorted_by_outcome(problem, np.argsort(problem.rows))  # which makes neighbours alike by design
         return cls(has_clusters, columns, () if is_sorted else _STRETCHES)

@@ -63,7 +63,7 @@ class Pool:
         ]
         counted[self._followers] &= not self._summaries
         self._residuals.add(summary.residual_totals.reshape(-1, GROUPS))
-        for k, (profiles, totals, by_cell, correlations, _) in summary.slopes.items():
+        for k, (profiles, totals, by_cell, correlations) in summary.slopes.items():
             if counted[k] and k not in self._followers:
                 for key, profile in profiles.items():
                     self._profiles[k][key].append((profile, k in summary.bent))

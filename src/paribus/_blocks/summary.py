@@ -7,7 +7,6 @@ import numpy as np
 from paribus._blocks.groupings import cluster_keys
 from paribus._methods.accounts.context import Associations
 from paribus._methods.accounts.marginal import marginal_pvalues
-from paribus._methods.estimates.directions import read_beside
 from paribus._methods.estimates.tabulated import Tabulated
 from paribus._methods.estimates.variables import Variable
 from paribus._recipes import Analysis
@@ -34,16 +33,8 @@ class Summary(NamedTuple):
         result, nuisances, estimates, _ = analysis
         problem, regressions = nuisances.problem, estimates.regressions
         assert problem.block is not None
-        slopes, features = {}, estimates.features.tolist()
-        for k, reading in zip(features, estimates.readings, strict=True):
-            if (tabulated := reading.tabulated) is None:
-                continue
-            own = regressions.given.own_terms(problem.drawn_columns[k])
-            # A fit that all but separates the outcome leaves no likelihood to tabulate. To skip it would be a bias.
-            if own and not tabulated.is_complete:
-                others = [term for term in regressions.given.terms if term not in own]
-                tabulated = read_beside(nuisances, regressions, estimates.variables[k], others).tabulated or tabulated
-            slopes[k] = tabulated
+        features = estimates.features.tolist()
+        slopes = {k: each.tabulated for k, each in zip(features, estimates.readings, strict=True) if each.tabulated}
         associations = Associations(nuisances)
 
         def line(variable: Variable | None) -> float:

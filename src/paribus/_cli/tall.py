@@ -19,10 +19,8 @@ _HEAD = 10_000  # rows, which show the flags' mistakes before the long work
 def open_inputs(flags: Mapping[str, Any]) -> Inputs:
     """As `read_inputs`. Of a tall Parquet file, X is a `Source` for each outcome, and the notes grow as it is read."""
     is_plain = flags["join"] is None and flags["sheet"] is None and not flags["transpose"]
-    if (
-        not (is_plain and ParquetRows.claims(flags["file"]))
-        or (stored := ParquetRows(flags["file"])).height <= limits.BLOCK_ROWS
-    ):
+    stored = ParquetRows(flags["file"]) if is_plain and ParquetRows.claims(flags["file"]) else None
+    if stored is None or not limits.needs_blocks(stored.height):
         return read_inputs(flags)
     head = stored.head(_HEAD)
     data, outcomes, are_many, _ = read_inputs(flags, (head, np.arange(len(head))))

@@ -54,7 +54,7 @@ class Source:
         stored = _stored(X)
         vectors = {key: computed(arguments[key]) for key in (*BY_ROW, *NEED_ALL_ROWS) if arguments.get(key) is not None}
         if stored is None:
-            shape = (rows := height(X)), len(column_names(X)) if rows > limits.BLOCK_ROWS else 0
+            shape = (rows := height(X)), len(column_names(X)) if limits.needs_blocks(rows) else 0
             return cls(shape, lambda: {"X": X, **vectors}, lambda _, rows: _taken(take_rows(X, rows), vectors, rows))
         named = {key: name for key, name in vectors.items() if isinstance(name, str)}
         for key, name in named.items():
@@ -78,7 +78,7 @@ class Source:
 
     @property
     def is_tall(self) -> bool:
-        return self.shape[0] > limits.BLOCK_ROWS
+        return limits.needs_blocks(self.shape[0])
 
     @contextmanager
     def dealt(self) -> Iterator[Dealt]:

@@ -35,7 +35,6 @@ class Profile(NamedTuple):
     variance: float
     """Of the score, by the sandwich. It equals the information where the model's own variance is right."""
     freedom: float
-    has_few_events: bool
 
     @classmethod
     def of(cls, estimate: Estimate, unit: float, variance: float) -> "Profile":
@@ -43,14 +42,14 @@ class Profile(NamedTuple):
         peak, path = estimate.coordinates[0, 0], estimate.paths[0, 0]
         reach = np.ptp(path) * (estimate.fit.expansion.chance is not None)
         ways = np.append(_ERRORS * max(np.sqrt(variance), 1), -peak)
-        if has_few_events := bool(reach > _FEW_EVENTS):
+        if reach > _FEW_EVENTS:
             ways = np.append(ways[np.abs(ways) * reach < _SHIFTS[-1]], _SHIFTS / reach - peak)
         ways = np.unique(ways)[:: int(np.sign(unit))]
         ways = ways[np.abs(np.diff(ways, prepend=np.inf)) > 1e-6 * np.abs(ways)]
         rise, stretch = np.array([estimate.deviance(way * path[None]) for way in ways])[:, :, 0].T
         gradient = stretch / np.where(ways == 0, 1, ways) / unit
         freedom = float(estimate.variance[1][0])
-        return cls((peak + ways) * unit, rise, gradient, unit**-2, variance * unit**-2, freedom, has_few_events)
+        return cls((peak + ways) * unit, rise, gradient, unit**-2, variance * unit**-2, freedom)
 
     def at(self, slopes: Floats) -> Floats:
         """Beyond its places it goes on straight, which a convex function never falls below."""

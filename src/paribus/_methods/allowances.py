@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -116,7 +116,7 @@ def _followers(
     products = [*regression.products, *find_products(dictionary, target, rows, price=_HINT)]
     products += [(term,) for term in regression.terms if term.partner >= 0]
     learnt = [(each.fit.rows, dict(zip(each.features.tolist(), each.effects, strict=True))) for each in redrawn]
-    columns, found = [nuisances.problem.drawn_columns[k] for k in features], {}
+    columns = [nuisances.problem.drawn_columns[k] for k in features]
     clearest = np.concatenate(columns).tolist()
 
     def design(aside: list[int], parents: list[int]) -> Floats:
@@ -128,8 +128,8 @@ def _followers(
         groups = [{*parents} - {*aside}, *followers.acting_together(products, aside)]
         return followers.check(terms, others, leaders, groups)
 
-    for k, own, law in zip(features.tolist(), columns, sampler.laws(columns), strict=True):
-        terms = [each[:, rows] for each in (law.residuals, curve_residuals(sampler.dictionary, own, cast("Law", law)))]
+    def following(k: int, own: Ints, law: Law) -> Following | None:
+        terms = [each[:, rows] for each in (law.residuals, curve_residuals(sampler.dictionary, own, law))]
         for scored, effect in ((scored, effects[k]) for scored, effects in learnt if k in effects):
             terms.append(np.zeros((len(effect), len(rows))))
             terms[-1][:, scored] = effect / (effect.std() + 1e-300)
@@ -143,9 +143,11 @@ def _followers(
             aside, lines = [*own.tolist(), *siblings], dictionary.linear[target_slots(dictionary, own)].astype(float)
             alone = check(lines, aside, parents, Others.of(design(aside, parents), sampling.weights))
             seen = alone if alone and _is_disproved(alone) else seen
-        if seen:
-            found[k] = seen
-    return found
+        return seen
+
+    tasks = list(zip(features.tolist(), columns, sampler.laws(columns), strict=True))
+    found = nuisances.workers.map_here(following, tasks)
+    return {k: seen for k, seen in zip(features.tolist(), found, strict=True) if seen}
 
 
 def _is_disproved(following: Following) -> bool:

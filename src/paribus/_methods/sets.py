@@ -69,7 +69,7 @@ def _lineages(
     likely = np.argsort(-candidates.plausibility, kind="stable")[
         : (candidates.plausibility > LEAST_SEED).sum()
     ].tolist()
-    first = {v: leaders((v,)) for v in likely}
+    first = dict(zip(likely, nuisances.workers.map_here(leaders, [((v,),) for v in likely]), strict=True))
     standing, lineages = {v for v in likely if not first[v]}, list[set[int]]()
     for v in likely:
         members, joining = {v}, set() if any(v in each for each in lineages) else first[v]

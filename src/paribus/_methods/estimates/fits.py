@@ -21,7 +21,7 @@ from paribus._regression.products import stacked
 from paribus._types import Bools, Floats, Ints
 
 _FEW_GAPS = 0.05  # of the rows; fewer flatten a ratio by less than a percent or two
-_MOST_KEPT = 24  # fits on only some rows, which the test, the shape and the bound all need; bounds the memory
+_MOST_KEPT = 16  # fits on only some rows, which the test, the shape and the bound all need; bounds the memory
 _ROWS_A_TERM = 5  # with fewer, a logistic fit runs wild
 
 

@@ -22,8 +22,6 @@ class Tabulated(NamedTuple):
     """As `within_cells` takes them."""
     correlations: dict[tuple[Contrast, Contrast], float]
     """Between the contrasts of one subject."""
-    is_complete: bool
-    """False if a slope is undetermined, or rests on few events."""
 
 
 def tabulate(joint: Joint, variable: Variable, subjects: list[str], block: Block) -> Tabulated:
@@ -45,5 +43,4 @@ def tabulate(joint: Joint, variable: Variable, subjects: list[str], block: Block
         spreads = np.sqrt(covariance.diagonal()) * np.sign(variable.units) + 1e-300
         for (a, b), value in np.ndenumerate(np.nan_to_num(covariance / spreads / spreads[:, None])):
             correlations[keys[a], keys[b]] = float(value)
-    is_complete = len(profiles) == count * len(subjects) and not any(each.has_few_events for each in profiles.values())
-    return Tabulated(profiles, totals, by_cell, correlations, is_complete)
+    return Tabulated(profiles, totals, by_cell, correlations)
