@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 import paribus
-from paribus._inference.adjusted import Adjusted
+from paribus._inference.adjusted import Adjusted, Instruments
 from paribus.datasets._simulation import Rng
 from studies import effect_designs as designs
 from studies.cells import Cell, Measures
@@ -53,7 +53,7 @@ def _unadjusted(design: Callable[[Rng], Directed], seed: int) -> Measures:
     """Each variable's slope on its own."""
     with (
         patch("paribus._methods.estimates.directions.design_terms", lambda *_: []),
-        patch.object(Adjusted, "instruments", lambda fit, whole, *_: whole),
+        patch.object(Adjusted, "instruments", lambda fit, whole, *_: Instruments(fit, whole, whole)),
     ):
         return _judge(design, seed)
 

@@ -50,9 +50,9 @@ class Workers:
         """Like `each`, for large arguments, which are fetched here only as workers become free."""
 
         def tasks(done: int) -> Iterator[tuple[Any, ...]]:
-            return ((_Shared(fetch(k)),) for k in range(done, count))
+            return ((function, _Shared(fetch(k))) for k in range(done, count))
 
-        return self._run(label, function, count, tasks, {"batch_size": 1, "pre_dispatch": "n_jobs"})
+        return self._run(label, _alone, count, tasks, {"batch_size": 1, "pre_dispatch": "n_jobs"})
 
     def _run(
         self,
@@ -123,6 +123,12 @@ def _sharing(tasks: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
 def _call(config: dict[str, Any], function: Callable[..., T], *arguments: Any) -> T:
     with sklearn.config_context(**config):
         return function(*(each.value if isinstance(each, _Shared) else each for each in arguments))
+
+
+def _alone(function: Callable[[U], T], argument: U) -> T:
+    """On a cluster, a task that starts tasks gives up its thread, and the worker would take on another as large."""
+    with joblib.parallel_config(backend="sequential"):
+        return function(argument)
 
 
 def one_thread(library: str | None = None) -> AbstractContextManager[Any]:

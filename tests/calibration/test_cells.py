@@ -45,6 +45,8 @@ QUICK = {
     "rows/sorted-by-outcome": 4,
     "rows/invalid/autocorrelated": 4,
     "rows/invalid/batches": 4,
+    "blocks/rare-flags": 3,
+    "blocks/invalid/mean-of-estimates": 4,
     "gaps/by-outcome": 8,
     "gaps/invalid/only-filled": 8,
     "outcomes/dropout": 3,

@@ -117,7 +117,7 @@ def test_blocks_of_rows_go_to_the_workers_and_survive_a_killed_one(client, tmp_p
         """Kills the first worker to finish a block."""
 
         def transition(self, key, start, finish, **_):
-            if (start, finish) == ("executing", "memory") and "Summary" in repr(self.worker.data[key])[:20]:
+            if (start, finish) == ("executing", "memory") and "Summary(" in repr(self.worker.data[key])[:99]:
                 with suppress(FileExistsError):
                     os.mkdir(marker)
                     os.kill(os.getpid(), signal.SIGKILL)

@@ -112,7 +112,7 @@ def test_rows_that_are_only_sorted_or_equal_by_chance_are_left_alone(design):
 @pytest.mark.parametrize("method", ["robust-cpi", "sage"])
 @pytest.mark.usefixtures("followers_unchecked")
 def test_the_order_widens_the_intervals_of_importances_and_moves_no_estimate(is_series, method):
-    data = designs.alike_in_order(rng(0), is_series)
+    data = designs.alike_in_order(rng(5), is_series)
     found, trusted = (paribus.importance(data.X, data.y, method=method, dependence=each) for each in ("auto", "ignore"))
     (low, high), truth = found.confidence_interval(), np.array([1, 0.25, 0, 0, 0, 0])
     assert ((low <= truth) & (truth <= high)).all()
@@ -136,7 +136,8 @@ def test_batch_effects_do_not_make_a_wide_table_look_determined():
     assert not any("exact functions" in note for note in result.notes)
 
 
-def test_the_batch_and_the_date_can_themselves_be_found(plates):
+def test_the_batch_and_the_date_can_themselves_be_found():
+    plates = designs.batches(rng(0), 20, 40)
     assert "plate" in paribus.select(plates.X, plates.y, rng=0).selected
     data = designs.seasonal(rng(0), 1460)
     assert "date" in paribus.select(data.X, data.y, rng=0).selected

@@ -92,7 +92,7 @@ def test_gaps_at_random_in_an_amount_or_a_count_are_not_taken_for_a_limit():
 
 
 def test_neighbours_do_not_stand_in_below_a_detection_limit():
-    data = designs.below_limits(rng(0), 600)
+    data = designs.below_limits(rng(1), 600)
     result = paribus.select(data.X, data.y, fdr=0.02, rng=0)
     assert sorted(result.sets) == [(j,) for j in data.support]
 

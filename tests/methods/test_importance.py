@@ -94,7 +94,8 @@ def test_every_way_of_splitting_covers_the_truth_and_repeats(cv):
 
 
 def test_testing_rows_again_does_not_add_evidence():
-    once, often = (paribus.importance(X, y, model=LinearRegression(), cv=[(train, test)] * k, rng=0) for k in (1, 6))
+    options = {"model": LinearRegression(), "n_draws": 200, "rng": 0}
+    once, often = (paribus.importance(X, y, cv=[(train, test)] * k, **options) for k in (1, 6))
     np.testing.assert_allclose(often.std_error[:5], once.std_error[:5], rtol=0.1)
 
 

@@ -23,6 +23,7 @@ from paribus._results.importance import ImportanceData
 from paribus._types import Bools, Floats, Setting
 
 _ALIKE, _FELT = 3.0, 2.0  # z-scores across the blocks: of the outcome's residuals, and then of a slope's own scores
+_WEIGHTS = {"line": 4, "blocks": 1}  # about the share that a line has within a block
 _COUNTS = "rows", "rows_left_out", "missing_cells", "incomplete_rows", "events"
 
 _NOTE = (
@@ -88,7 +89,7 @@ class Pool:
         is_bent = [any(k in each.bent for each in self._summaries) for k in range(len(first.names))]
         # Curves leave each block's tests a slight bias, and only the first block is checked for followers.
         by_blocks = np.where(is_bent, first.pvalue, joint_pvalues(by_block, not is_alike.any()))
-        pvalue = combine({"line": by_line, "blocks": by_blocks})
+        pvalue = combine({"line": by_line, "blocks": by_blocks}, _WEIGHTS)
         fields = [[each.estimate, each.std_error, each._root_error, each._root_offset] for each in results]
         sizes = pooled_sizes(np.array(fields), counted, inflation)
 

@@ -36,6 +36,8 @@ class Adjusted:
             taken = np.sum([self._intercepts[:, run] @ self._centred(run).T for run in runs(len(weights))], 0)
             self._gram -= taken.T @ taken
         self._to_basis = inverse_root(self._gram)
+        self.rounding = float(np.finfo(float).eps ** 0.75 * np.sqrt(expansion.fitted**2 @ self._weighted))
+        """The length of an effect that the arithmetic alone could make, with room for an ill-conditioned design."""
         self.slopes = self._slopes_of(expansion.fitted)
         """Of the design's terms."""
         self._rivals = self.own = np.empty((0, len(weights)))

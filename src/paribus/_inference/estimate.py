@@ -78,6 +78,8 @@ class Estimate:
             dispersion *= left / (left - spent).clip(1)
         to_values = np.where(lost[:, :, None], np.nan, whiten.mT @ again)
         coordinates = np.linalg.solve(again, (start + step)[..., None])[..., 0]
+        # An outcome without noise leaves only rounding, which must not pass for an effect.
+        coordinates *= np.linalg.norm(coordinates, axis=1, keepdims=True) > fit.rounding
         scores = Scores(rows, leverage[:, None], fit.sampling)
         return cls(fit, coordinates, to_values, paths, scores, shift, information, dispersion + 1e-300, spent)
 

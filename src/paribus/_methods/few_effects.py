@@ -118,7 +118,7 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
             level_variances(spectrum.eigenvalues),
             1 / inflation,
         )
-        pool = with_background(nuisances, pool, background)
+        pool = with_background(nuisances, pool, background, is_bent)
     return FewEffects(pool, roles, values, columns[0], terms)
 
 

@@ -25,7 +25,8 @@ from paribus._inference.candidates import LARGEST_SET
 from paribus._inference.posterior import Pool, level_odds
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.budget import batches
-from paribus._types import Floats, Ints
+from paribus._regression.penalty import penalty
+from paribus._types import Bools, Floats, Ints
 
 _MATCHED_ROWS, _MATCHES = 2000, 4  # the first bounds the work; more matches show relatives better than the best alone
 _ALIKE, _SURE = 2.0, 0.95  # a z-score and a chance; lenient, as a needless background costs only power
@@ -38,7 +39,7 @@ def can_have_background(nuisances: Nuisances) -> bool:
     return bool(nuisances.problem.active.sum() > LARGEST_SET)
 
 
-def with_background(nuisances: Nuisances, pool: Pool, background: Background) -> Pool:
+def with_background(nuisances: Nuisances, pool: Pool, background: Background, is_bent: Bools) -> Pool:
     """The `pool` as it is, unless the rows show that `background`. Its first terms are the regression's."""
     # The regression explains a background by chance effects, so each of its earlier steps is weighed too.
     steps = np.arange(len(nuisances.regression.terms) + 1)
@@ -50,9 +51,12 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background) ->
     )
     chances = softmax(np.append(odds + np.log(_PRIOR_ODDS / len(odds)), without))[:-1]
     if chances @ np.isin(LEVEL_POWERS, [RELATIVES, ANCESTRY]) > _SURE or _closest_rows_agree(nuisances):
-        worth = row_worth(softmax(odds) @ background.variances, len(nuisances.dictionary.values))
+        worth = row_worth(kinship := softmax(odds) @ background.variances, rows := len(nuisances.dictionary.values))
+        # Relatives share curves and products too, along which the components of the lines take nothing out. So those
+        # vary more by the background's whole strength, and a product is the best of the variables squared.
+        excess = kinship.sum() / rows * is_bent * penalty(pool.variables) * (1 + (pool.owners[1] >= 0))
         background = background._replace(tempering=background.tempering * worth, is_foreign=True)
-        return replace(pool, rows=pool.rows * worth, background=background)
+        return replace(pool, rows=pool.rows * worth, log_share=pool.log_share - excess / 2, background=background)
     # With more columns than rows, a few chance effects can stand in for many small ones. Any sign of those counts.
     is_crowded = pool.variables > pool.rows and chances @ (LEVEL_POWERS <= OWN_EFFECTS) > _PRIOR_ODDS
     return replace(pool, background=background) if is_crowded else pool

@@ -33,7 +33,7 @@ class ParquetRows:
             )
             self._files, self.height = list(self._dataset.get_fragments()), int(self._dataset.count_rows())
             if not self._files:
-                raise InputError(f"{path.name!r} holds no Parquet file.")
+                raise InputError(f"Cannot read {str(path)!r}: the folder holds no Parquet file.")
             first, *others = self._files
             # The library would keep the first file's columns alone.
             if odd := [each for each in others if {*each.physical_schema.names} != {*first.physical_schema.names}]:
@@ -77,8 +77,10 @@ class ParquetRows:
         except (FileNotFoundError, PermissionError) as error:
             raise InputError(f"Cannot read {str(self._path)!r}: {error.strerror or error}.") from None
         except (pa.ArrowException, OSError):
-            fault = "holds a file that is damaged, of other types or" if self._path.is_dir() else "is damaged or"
-            raise InputError(f"{self._path.name!r} {fault} not a Parquet file.") from None
+            if self._path.is_dir():
+                cause = "a folder must hold only Parquet files, undamaged and with the same types"
+                raise InputError(f"Cannot read {str(self._path)!r}: {cause}.") from None
+            raise InputError(f"{self._path.name!r} is damaged or not a Parquet file.") from None
 
 
 def read_parquet(path: Path) -> Typed:
