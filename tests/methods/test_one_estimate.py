@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import paribus
+from paribus._methods.estimates.estimates import estimate_features
+from paribus._methods.nuisances import Nuisances
 
 OUTCOMES = {
     "number": lambda index, rng: {"y": rng.normal(index)},
@@ -79,3 +81,12 @@ def test_sorting_by_the_outcome_moves_no_estimate():
     assert list(listed.effect) == pytest.approx(list(shuffled.effect))
     assert (listed.effect_high - listed.effect_low >= shuffled.effect_high - shuffled.effect_low - 1e-9).all()
     assert list(listed.selected) == [True, True, False, False]
+
+
+def test_the_curves_of_many_classes_are_combined_along_the_same_terms():
+    """If each class kept coordinates of its own, a tenth of these null columns would have p-values below 0.001."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1000, 60))
+    ranks = rng.normal(0.4 * X[:, :10].sum(1)).argsort().argsort()
+    nuisances = Nuisances.of(X, (ranks // 50).astype(str), is_canonical=True)
+    assert estimate_features(nuisances, np.arange(10, 60)).pvalues()["curve"].min() > 0.001

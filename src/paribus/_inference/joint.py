@@ -68,7 +68,11 @@ def _values(view: Sequence[Estimate]) -> Floats:
 
 
 def _as_normal(estimate: Estimate) -> Floats:
-    """Its standardised values, at the length at which normal ones would have the same p-value."""
-    standardised = estimate.standardised
+    """Its standardised values, at the length at which normal ones would have the same p-value.
+
+    Each subject has coordinates of its own. They are turned back to the values, which the subjects' correlation is for.
+    """
+    towards, _, back = np.linalg.svd(np.nan_to_num(estimate.to_values), full_matrices=False)
+    standardised = np.einsum("fvd,fd->fv", towards @ back, estimate.standardised)
     length = chdtri(estimate.rank.clip(1), estimate.pvalue.clip(1e-300))
     return np.asarray(standardised * np.sqrt(length / ((standardised**2).sum(1) + 1e-300))[:, None])

@@ -103,8 +103,10 @@ def _closest_rows_agree(nuisances: Nuisances) -> bool:
     left = left - spectrum.on_rows(along * share)
     products = (left[:, first] * left[:, second]).mean(0)
     # Fitting alone makes like rows differ, by their entry in the hat matrix.
-    hat = share @ (spectrum.on_rows(None, first) * spectrum.on_rows(None, second)) + 1 / rows
-    return bool(products.sum() + errors[best] / rows * hat.sum() > _ALIKE * np.linalg.norm(products))
+    paired, places = np.unique([first, second], return_inverse=True)
+    basis = np.ascontiguousarray(spectrum.on_rows(None, paired).T * np.sqrt(share))
+    hat = sum(basis[one] @ basis[other] for one, other in places.reshape(2, -1).T) + len(first) / rows
+    return bool(products.sum() + errors[best] / rows * hat > _ALIKE * np.linalg.norm(products))
 
 
 def _closest_rows(nuisances: Nuisances) -> Ints:
