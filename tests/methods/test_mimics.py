@@ -10,7 +10,7 @@ import paribus
 from paribus._data.sampling import Sampling
 from paribus._inference.background import Background, level_variances
 from paribus._inference.nugget import Nearest
-from paribus._inference.posterior import Pool, level_odds
+from paribus._inference.posterior import Pool, level_odds, nested_odds
 from paribus._methods.few_effects import few_effects
 from paribus._methods.nuisances import Nuisances
 from studies import mimic_designs as designs
@@ -36,6 +36,9 @@ def test_the_odds_of_each_background_are_those_of_its_whole_covariance():
 
     fast = level_odds(pool, np.array([[0, 2, -1], [1, -1, -1]]), ridge)
     slow = np.array([[plain(model, each) for each in background.variances] for model in ([0, 2], [1])])
+    assert np.ptp(fast - slow) < 1e-8 < np.ptp(fast)
+    fast = nested_odds(pool, np.array([[0, 1, 2]]), ridge)[0]
+    slow = np.array([[plain(np.arange(size), each) for size in range(4)] for each in background.variances])
     assert np.ptp(fast - slow) < 1e-8 < np.ptp(fast)
 
 

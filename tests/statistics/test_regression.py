@@ -9,7 +9,7 @@ from paribus._data.sampling import Sampling
 from paribus._regression.budget import batches, blocks, pilot_rows, runs, shares
 from paribus._regression.curves import CURVES
 from paribus._regression.dictionary import Dictionary, Term
-from paribus._regression.least_squares import LeastSquares, moments
+from paribus._regression.least_squares import LeastSquares, added_by, inverse_root, moments
 from paribus._regression.logistic import Logistic
 from paribus._regression.screen import pair_scores
 from paribus._regression.spectrum import RIDGES, Spectrum
@@ -121,6 +121,27 @@ def test_a_tall_logistic_fit_from_a_pilot_equals_a_plain_one(classes, monkeypatc
     quick = Logistic(design, indicators, np.ones(rows))
     monkeypatch.setattr("paribus._regression.budget.TALL", rows)
     assert quick.slopes == pytest.approx(Logistic(design, indicators, np.ones(rows)).slopes, abs=1e-3)
+
+
+def test_a_fit_of_many_classes_by_conjugate_gradients_equals_a_direct_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    design, weights = simulate("linear", n=500, p=60, rng=0).X.T, rng.uniform(0.5, 1.5, 500)
+    indicators = np.eye(8)[(3 * design[:8] + rng.gumbel(size=(8, 500))).argmax(0)]
+    monkeypatch.setattr("paribus._regression.logistic._MOST_DIRECT", 0)
+    quick = Logistic(design, indicators, weights)
+    monkeypatch.setattr("paribus._regression.logistic._MOST_DIRECT", np.inf)
+    assert quick.slopes == pytest.approx(Logistic(design, indicators, weights).slopes, abs=1e-3)
+
+
+@pytest.mark.parametrize(("places", "count"), [([], 0), ([3], 1), ([0], 0), ([0, 1], 1), ([0, 1, 3, 5, 6], 3), ([6], 0)])
+def test_what_some_terms_add_is_the_gap_between_two_hat_matrices(places, count):
+    terms = np.random.default_rng(0).normal(size=(7, 40)) * np.array([1, 1e3, 1e-3, 1, 1, 1, 0])[:, None]
+    terms[5] = terms[0] + terms[1] / 1e3
+    to_basis, others = inverse_root(gram := terms @ terms.T), np.delete(terms, places, 0)
+    added = added_by(np.array(places, dtype=int), gram, to_basis) @ to_basis @ terms
+    assert len(added) == count
+    gap = np.linalg.pinv(terms, 1e-10) @ terms - np.linalg.pinv(others, 1e-10) @ others
+    np.testing.assert_allclose(added.T @ added, gap, atol=1e-7)
 
 
 def test_normal_scores_from_fewer_knots_are_close_to_the_exact_ones():

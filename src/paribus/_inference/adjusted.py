@@ -11,7 +11,7 @@ from paribus._families.expansion import Expansion
 from paribus._inference.between import are_few
 from paribus._inference.means import degrees_of_freedom
 from paribus._regression.budget import runs
-from paribus._regression.least_squares import HIGHEST_LEVERAGE, inverse_root, moments
+from paribus._regression.least_squares import HIGHEST_LEVERAGE, added_by, inverse_root, moments
 from paribus._regression.products import inner, product, weighted_sum
 from paribus._types import Floats, Ints
 
@@ -56,10 +56,7 @@ class Adjusted:
 
     def setting_aside(self, places: Ints, rivals: Floats) -> "Adjusted":
         """Beside only the other terms, and the `rivals`. That takes no pass over those terms."""
-        others = np.delete(np.arange(len(self._gram)), places)
-        kept = inverse_root(self._gram[np.ix_(others, others)]) @ self._gram[others] @ self._to_basis.T
-        shares, axes = np.linalg.eigh(kept.T @ kept)
-        other, slopes = copy(self), axes.T[shares < 0.5] @ self._to_basis
+        other, slopes = copy(self), added_by(places, self._gram, self._to_basis) @ self._to_basis
         other.own = weighted_sum(slopes, self._design) - (slopes @ self._centre)[:, None]
         rivals = other.beside(rivals)
         sizes, axes = np.linalg.eigh(self.probes(rivals) @ rivals.T)

@@ -279,6 +279,11 @@ def chains_for(pool: Pool, starts: list[Ints], rng: np.random.Generator) -> Chai
 
 def level_odds(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
     """(models, levels): the log-likelihood of each model's `terms`, slopes integrated out, in each background."""
+    return np.asarray(nested_odds(pool, terms, ridge)[..., -1])
+
+
+def nested_odds(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
+    """The same along a last axis for none of the terms, the first, the first two and so on: one factor holds all."""
     background, (models, places), outputs = pool.background, terms.shape, len(pool.cross)
     filled, target = (terms >= 0)[:, :, None], np.broadcast_to(background.target, (models, *background.target.shape))
     gram = np.zeros((models, places + outputs, places + outputs))  # the lower half, with the outputs last
@@ -288,10 +293,16 @@ def level_odds(pool: Pool, terms: Ints, ridge: Floats | float) -> Floats:
     gram[:, places:, places:] = 2 * outputs * np.eye(outputs)  # any size that keeps it definite
     own = np.concatenate([background.terms[terms] * filled, target], 1)
     root = np.linalg.cholesky(np.stack([gram - (own * each) @ own.mT for each in background.taken]))
-    errors = (1 - background.taken @ background.target.T**2)[:, None] - (root[..., places:, :places] ** 2).sum(3)
-    odds = -pool.rows / 2 * np.log(errors).sum(2) - outputs * np.log(root.diagonal(0, 2, 3)[..., :places]).sum(2)
-    odds += outputs / 2 * np.log(np.broadcast_to(ridge, terms.shape)).sum(1)
-    return np.asarray(odds.T + background.log_determinant)
+    explained = _totals(root[..., places:, :places] ** 2)
+    errors = (1 - background.taken @ background.target.T**2)[:, None, :, None] - explained
+    occam = _totals(np.log(root.diagonal(0, 2, 3)[..., :places] / np.sqrt(ridge)))
+    odds = -pool.rows / 2 * np.log(errors).sum(2) - outputs * occam
+    return np.asarray(odds.swapaxes(0, 1) + background.log_determinant[:, None])
+
+
+def _totals(values: Floats) -> Floats:
+    """Running sums along the last axis, from 0."""
+    return np.concatenate([np.zeros((*values.shape[:-1], 1)), values.cumsum(-1)], -1)
 
 
 def joined(draws: list[Draws]) -> Draws:

@@ -22,7 +22,7 @@ from paribus._inference.background import (
     taken,
 )
 from paribus._inference.candidates import LARGEST_SET
-from paribus._inference.posterior import Pool, level_odds
+from paribus._inference.posterior import Pool, nested_odds
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.budget import batches
 from paribus._regression.penalty import penalty
@@ -43,10 +43,9 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background, is
     """The `pool` as it is, unless the rows show that `background`. Its first terms are the regression's."""
     # The regression explains a background by chance effects, so each of its earlier steps is weighed too.
     steps = np.arange(len(nuisances.regression.terms) + 1)
-    models = np.where(steps < steps[:, None], steps, -1)
     log_prior = gammaln(steps + 1) + gammaln((pool.variables - steps).clip(0) + 1)
     without, odds = (
-        logsumexp(level_odds(each, models, 1 / _SLAB) + log_prior[:, None], axis=0)
+        logsumexp(nested_odds(each, steps[None, :-1], 1 / _SLAB)[0] + log_prior, axis=1)
         for each in (pool, replace(pool, background=background))
     )
     chances = softmax(np.append(odds + np.log(_PRIOR_ODDS / len(odds)), without))[:-1]

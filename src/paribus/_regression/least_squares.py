@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from paribus._parallel import one_thread
 from paribus._regression.budget import runs
 from paribus._regression.products import inner, product, weighted_sum
-from paribus._types import Floats
+from paribus._types import Floats, Ints
 
 HIGHEST_LEVERAGE = 0.9
 """A row that a term fits on its own has leverage 1, and no leave-one-out residual."""
@@ -100,6 +100,20 @@ def inverse_root(gram: Floats) -> Floats:
     """Rows that turn the terms into orthonormal ones."""
     scale = np.sqrt(gram.diagonal().clip(0)) + 1e-9
     return _inverse_root(gram / scale / scale[:, None]) / scale
+
+
+def added_by(places: Ints, gram: Floats, to_basis: Floats) -> Floats:
+    """Orthonormal rows, in that basis, for what the terms at `places` add to all the others.
+
+    The columns of `to_basis` are dual to the terms, so each lies at right angles to every other term. Among collinear
+    terms that holds only for some mixes of them.
+    """
+    scale = np.sqrt(gram.diagonal().clip(0)) + 1e-9
+    duals = to_basis[:, places] * scale[places]
+    overlaps = gram @ (to_basis.T @ duals) / scale[:, None]
+    overlaps[places, np.arange(len(places))] -= 1
+    strays, mixes = np.linalg.eigh(overlaps.T @ overlaps)
+    return np.asarray(np.linalg.qr(duals @ mixes[:, strays < 1e-8])[0].T)
 
 
 def _inverse_root(correlation: Floats) -> Floats:

@@ -3,10 +3,11 @@
 Thousands are fitted in one run, and each needs leave-one-out probabilities, which library solvers do not give.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.sparse.linalg import LinearOperator, cg
 
 from paribus._regression.budget import can_pilot, pilot_rows, runs
 from paribus._regression.newton import Likelihood, Standardised, maximise
@@ -16,6 +17,8 @@ from paribus._types import Floats
 _PENALTY = 0.1  # on standardised slopes: enough to keep separable classes finite
 _LARGEST_LOGIT = 600  # whose exponential is still far from overflow
 _ROUNDING = 1e-5  # of the diagonal, which keeps an information in single precision positive
+_MOST_DIRECT = 300  # coefficients; with more, the information costs more to form than a step's products with it
+_ROUGH_STEP = 0.01  # a step's relative error, which the next step mends
 _SLIGHT_INFLUENCE = 0.05  # the slack is then within a fortieth of 1
 
 
@@ -95,8 +98,36 @@ class _Multinomial:
         fitted /= (total := (fitted[0] if len(fitted) == 1 else fitted.sum(0)) + np.exp(-top))
         value = np.vdot(logits, self._observed) - self.weights @ (top + np.log(total))
         gradient = inner(self._observed - fitted * self.weights, self.terms)
+        if len(fitted) > 1 and len(theta) > _MOST_DIRECT:
+            return Likelihood(float(value), gradient.ravel(), partial(self._conjugate_step, fitted))
         information = self.information(fitted, np.float32)  # it takes most of the time, and only steers
         return Likelihood(float(value), gradient.ravel(), information + _ROUNDING * np.diag(information.diagonal()))
+
+    def _conjugate_step(self, fitted: Floats, gradient: Floats, ridge: Floats) -> Floats:
+        """By conjugate gradients, which need only the information's products with vectors.
+
+        They are guided by the information that the rows would hold if all had the classes' mean covariance. That is a
+        Kronecker product, and so is inverted by classes and by terms apart.
+        """
+        terms, weighted, shape = self._single, fitted * self.weights, (len(fitted), len(self.terms))
+        among_classes = np.diag(weighted.sum(1)) - weighted @ fitted.T
+        scaled = terms * np.sqrt((weighted * (1 - fitted)).sum(0) / among_classes.trace(), dtype=np.float32)
+        (class_sizes, classes), (term_sizes, axes) = map(np.linalg.eigh, (among_classes, product(scaled, scaled)))
+        sizes = np.outer(class_sizes, term_sizes).clip(0) + ridge.max()
+
+        def times(vector: Floats) -> Floats:
+            moved = weighted_sum(vector.reshape(shape), terms)
+            return inner(weighted * (moved - (fitted * moved).sum(0)), terms).ravel() + ridge * vector
+
+        def guide(vector: Floats) -> Floats:
+            return np.ravel(classes @ (classes.T @ vector.reshape(shape) @ axes / sizes) @ axes.T)
+
+        whole, rough = (LinearOperator((len(ridge),) * 2, each, dtype=float) for each in (times, guide))
+        return np.asarray(cg(whole, gradient, rtol=_ROUGH_STEP, M=rough)[0])
+
+    @cached_property
+    def _single(self) -> Floats:
+        return self.terms.astype(np.float32, copy=False)
 
     def information(self, fitted: Floats, precision: DTypeLike = float) -> Floats:
         """`fitted` holds the probabilities of all classes but the first."""

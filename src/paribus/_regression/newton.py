@@ -19,7 +19,13 @@ _SETTLED = 1e-4  # the next step's χ²; after that step the error is about its 
 class Likelihood(NamedTuple):
     value: Floats | float
     gradient: Floats
-    information: Floats
+    information: Floats | Callable[[Floats, Floats], Floats]
+    """Or, where the matrix is too large to form, Newton's step from the penalised gradient and the ridge."""
+
+    def step(self, gradient: Floats, ridge: Floats) -> Floats:
+        if callable(self.information):
+            return self.information(gradient, ridge)
+        return np.linalg.solve(self.information + np.diag(ridge), gradient[..., None])[..., 0]
 
 
 class Standardised(NamedTuple):
@@ -50,7 +56,7 @@ def maximise(likelihood: Callable[[Floats], Likelihood], start: Floats, ridge: F
     theta, now = start, likelihood(start)
     for _ in range(_MOST_STEPS):
         gradient = now.gradient - ridge * theta
-        step = np.linalg.solve(now.information + np.diag(ridge), gradient[..., None])[..., 0]
+        step = now.step(gradient, ridge)
         if ((step * gradient).sum(-1) < _SETTLED).all():
             return np.asarray(theta + step)
         floor = now.value - theta**2 @ ridge / 2 - 1e-9 * (1 + np.abs(now.value))
