@@ -133,13 +133,13 @@ class Classes(Family):
         (reference, *others), slopes = self._ranked, np.pad(fit.slopes, ((1, 0), (0, 0)))
         indices = weighted_sum(slopes, design) + np.append(0, fit.intercepts)[:, None]
         whole = (self.matrix - fit.probabilities).T * weights
+        basis = LeastSquares(design, weights).basis if len(others) > 1 else None
         for k in others:
             is_either, chance = self.matrix[:, [reference, k]].sum(1), expit(index := indices[k] - indices[reference])
             residuals, information = (self.matrix[:, k] - chance) * is_either, self.variance(chance) * is_either
-            if len(others) > 1:  # the pair's rows alone would lead away from the whole model's slopes
-                basis = _informed(design, weights, information, self.matrix[:, [reference, k]])
-                apart = basis @ (residuals * weights - (whole[k] - whole[reference]) / 2)
-                residuals -= information * (apart @ basis)
+            if basis is not None:  # the pair's rows alone would lead away from the whole model's slopes
+                pair, apart = self.matrix[:, [reference, k]], residuals * weights - (whole[k] - whole[reference]) / 2
+                residuals -= information * _informed_step(basis, weights, information, pair, apart)
             subject = f"{labels[k]!r} against {labels[reference]!r}"
             found.append(Expansion.of(subject, index, residuals, information, weights, chance=chance))
         return found
@@ -231,16 +231,17 @@ class Classes(Family):
         return matrix[:, weights @ matrix > 0]
 
 
-def _informed(design: Floats, weights: Floats, information: Floats, pair: Floats) -> Floats:
-    """A basis that is orthonormal in a pair's information, less the directions in which the pair is all but separated.
+def _informed_step(basis: Floats, weights: Floats, information: Floats, pair: Floats, scores: Floats) -> Floats:
+    """Newton's step in a pair's index along the orthonormal `basis`, but not where the pair is all but separated.
 
-    The least pull along those would send its slopes to infinity.
+    The least pull along those directions would send its slopes to infinity.
     """
-    basis = LeastSquares(design, weights * information + 1e-12).basis
-    scarcity, axes = np.linalg.eigh((basis * weights) @ basis.T)
-    counts = weights @ pair
+    rows, counts = pair.any(1), weights @ pair
+    scaled = basis[:, rows] * np.sqrt(weights * information)[rows]
+    sizes, axes = np.linalg.eigh(scaled @ scaled.T)
     unfitted = counts.prod() / (counts.sum() * weights.sum() + 1e-300)
-    return np.asarray(axes[:, scarcity * unfitted * LEAST_INFORMATION < 1].T @ basis)
+    is_informed = sizes > unfitted * LEAST_INFORMATION + 1e-12
+    return np.asarray(axes[:, is_informed] @ (basis @ scores @ axes[:, is_informed] / sizes[is_informed]) @ basis)
 
 
 def _log_loss(target: Floats, predicted: Floats) -> Floats:
