@@ -20,8 +20,9 @@ lint: $(VENV)/.dev
 study: $(VENV)/.dev
 	$(BIN)/python -m studies.calibration $(ARGS)
 
-ablation: $(VENV)/.dev
+ablation: $(VENV)/.peers
 	$(BIN)/python -m studies.ablation $(ARGS)
+	$(BIN)/python -m studies.ablation_page
 
 page: $(VENV)/.dev
 	$(BIN)/python -m studies.page

@@ -45,7 +45,14 @@ def _sites(seed: int) -> Simulation:
     return Simulation(X, rng.normal(1.5 * effects[site]), np.array([4]))
 
 
-# None of these prompted the part that it checks.
+def _totals(seed: int) -> Simulation:
+    """Three null columns, each the sum of two that matter."""
+    rng = np.random.default_rng(seed)
+    parts = rng.standard_normal((300, 12))
+    X = np.hstack([parts, parts[:, 0:6:2] + parts[:, 1:6:2]])
+    return Simulation(X, rng.normal(0.4 * parts[:, :6].sum(1)), np.arange(6))
+
+
 FURTHER: dict[str, Callable[[int], Simulation]] = {
     "threshold": partial(
         _chain,
@@ -76,5 +83,6 @@ FURTHER: dict[str, Callable[[int], Simulation]] = {
     "rare-flags": _flags,
     "rare-labels": _rare_labels,
     "sites": _sites,
+    "totals": _totals,
     "derived": lambda seed: derived(np.random.default_rng(seed), 10_000),
 }

@@ -15,11 +15,11 @@ def present_digest() -> str:
 
 
 def digest(package: Path, studies: Path) -> str:
-    """Comments, docstrings and layout do not count. Nor do the page and the benchmarks, which make no repeats."""
+    """Comments, docstrings and layout do not count. Nor do the pages and the benchmarks, which make no repeats."""
     found = hashlib.sha256()
     for label, folder in ("paribus", package), ("studies", studies):
         for name in sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.py")):
-            if label != "studies" or not name.startswith(("page.py", "benchmarks/")):
+            if label != "studies" or not name.startswith(("page.py", "ablation_page.py", "benchmarks/")):
                 tree = _WithoutDocstrings().visit(ast.parse((folder / name).read_bytes()))
                 found.update(f"{label}/{name}\n{ast.dump(tree)}\n".encode())
     return found.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Writing docs/measured.md from the repeats that the calibration and ablation studies have saved."""
+"""Writing docs/measured.md from the repeats that the calibration study has saved."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from studies import ablation, calibration, set_ablation
+from studies import calibration
 from studies.cells import Cell, Measures, Summary, summarise
 from studies.runner import REPORTED_SEEDS, saved_repeats
 
 Column = Callable[[Mapping[str, Summary]], str]
 
 
-def _figure(name: str, digits: int = 3) -> Column:
-    def column(summary: Mapping[str, Summary]) -> str:
-        if name not in summary:
-            return ""
-        return re.sub(r"\b0\.", ".", f"{summary[name].mean:.{digits}f} ± {summary[name].error:.{digits}f}")
+def figure(summary: Summary, digits: int = 3) -> str:
+    return re.sub(r"\b0\.", ".", f"{summary.mean:.{digits}f} ± {summary.error:.{digits}f}")
 
-    return column
+
+def _figure(name: str, digits: int = 3) -> Column:
+    return lambda summary: figure(summary[name], digits) if name in summary else ""
 
 
 def _extreme(prefix: str, digits: int = 2, pick: Callable[..., str] = min) -> Column:
@@ -223,18 +222,10 @@ TABLES = [
         "Each fault of `studies/broken_cells.py` meets the check that the whole procedure passes.",
         {},
     ),
-    Table(
-        "What each part is worth",
-        [f"{part}/*" for part in (*ablation.PARTS, *set_ablation.PARTS)],
-        "`select` on the same tables with and without one part; a cell is named part/design.\n"
-        "[How it works](methods.md#tuned-parts) says what the parts are. For a part of the sets, the figures are the\n"
-        "FDR of sets and the share covered.",
-        _SELECTED | {"FDR without it, change": _figure("fdr change"), "power, change": _figure("power change")},
-    ),
 ]
 _HEAD = """# Measured figures
 
-`make page` writes this page from the repeats that `make study` and `make ablation` have saved, all with one version of
+`make page` writes this page from the repeats that `make study` has saved, all with one version of
 the code. Rows with few repeats are weak evidence. Seeds start at 10,000. No constant was tuned on those, but the first
 few of `tall/derived`, `gaps/at-random` and `copies/stones/500` showed faults that are mended, so those rows are no
 fresh check.
@@ -248,11 +239,10 @@ rejected by that check.
 
 def page(results: Path) -> str:
     """A cell that the present code has not run has no row."""
-    done = saved_repeats(results / "calibration.jsonl") | saved_repeats(results / "ablation.jsonl")
+    done = saved_repeats(results / "calibration.jsonl")
     if not done:
         raise SystemExit(f"{results} holds no repeats of the present code; run `make study` first.")
-    cells = [*calibration.CELLS, *ablation.CELLS]
-    return "\n".join([_HEAD, *(line for table in TABLES for line in table.lines(cells, done))])
+    return "\n".join([_HEAD, *(line for table in TABLES for line in table.lines(calibration.CELLS, done))])
 
 
 if __name__ == "__main__":

@@ -34,6 +34,14 @@ def test_a_study_never_resumes_from_other_code(tmp_path, monkeypatch):
     assert seen == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize(("rate", "count"), [(0.0, 3), (0.5, 15)])
+def test_a_cell_that_misses_within_its_time_gets_more(tmp_path, monkeypatch, rate, count):
+    monkeypatch.setattr(runner, "_timed", lambda cell, seed: {"fdr": rate, "seconds": 1.0})
+    command = study_command("demo", [Cell("c", dict, {"fdr": 0.1})])
+    result = CliRunner().invoke(command, ["--jobs", "1", "--seconds", "3", "--out", str(tmp_path / "out.jsonl")])
+    assert f"[{count} repeats]" in result.output
+
+
 def test_the_page_shows_only_repeats_of_the_present_code(tmp_path, monkeypatch):
     def save(*cells):
         records = (

@@ -1,4 +1,4 @@
-"""The family that docs/architecture.md adds works in every function, with no change elsewhere."""
+"""The family that CONTRIBUTING.md adds works in every function, with no change elsewhere."""
 
 import sys
 from pathlib import Path
@@ -17,7 +17,7 @@ from paribus._families import FAMILIES
 @pytest.fixture
 def table(monkeypatch):
     module = ModuleType("paribus._families.shares")
-    page = Path(__file__).parents[2] / "docs" / "architecture.md"
+    page = Path(__file__).parents[2] / "CONTRIBUTING.md"
     exec(next(example for example in examples(page) if "class Shares" in example), vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setitem(FAMILIES, "shares", "shares:Shares")

@@ -133,7 +133,9 @@ def test_a_fit_of_many_classes_by_conjugate_gradients_equals_a_direct_one(monkey
     assert quick.slopes == pytest.approx(Logistic(design, indicators, weights).slopes, abs=1e-3)
 
 
-@pytest.mark.parametrize(("places", "count"), [([], 0), ([3], 1), ([0], 0), ([0, 1], 1), ([0, 1, 3, 5, 6], 3), ([6], 0)])
+@pytest.mark.parametrize(
+    ("places", "count"), [([], 0), ([3], 1), ([0], 0), ([0, 1], 1), ([0, 1, 3, 5, 6], 3), ([6], 0)]
+)
 def test_what_some_terms_add_is_the_gap_between_two_hat_matrices(places, count):
     terms = np.random.default_rng(0).normal(size=(7, 40)) * np.array([1, 1e3, 1e-3, 1, 1, 1, 0])[:, None]
     terms[5] = terms[0] + terms[1] / 1e3

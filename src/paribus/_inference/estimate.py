@@ -1,7 +1,7 @@
 """The one estimate of a variable, with its variance. Tests and intervals invert the same likelihood ratio.
 
 On the scale of the link, the outcome is f(the other columns) + θ·z, where the instruments z are the variable's terms
-less what the others predict of them. docs/estimate.md has the method on one page.
+less what the others predict of them. docs/methods.md has the method on one page.
 """
 
 from dataclasses import dataclass, replace

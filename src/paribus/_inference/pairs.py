@@ -1,4 +1,4 @@
-"""The records of pairs that act together, and which of them an error rate reports. docs/pairs.md has the method."""
+"""The records of pairs that act together, and which of them an error rate reports. docs/methods.md has the method."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
