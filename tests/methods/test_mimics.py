@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
 
@@ -96,3 +97,17 @@ def test_a_cause_that_other_columns_nearly_fix_is_not_left_out():
     X[:, 1] = plan = rng.integers(5, size=1000)
     X[:, 2] = np.array([0, 1, 0.6, 1.1, 0.9])[plan] * np.minimum(5 + 1.5 * X[:, 0] + 0.08 * X[:, 2], 6)
     assert paribus.select(X, rng.normal(6 * np.tanh(X[:, 2] - 4)), rng=0).sets == [(2,)]
+
+
+def test_a_variable_is_never_its_own_leader_or_its_lineage_would_not_end(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"label": rng.choice([*"abc", None], 600), "dose": rng.normal(size=600)})
+    y = rng.normal(2 * X.label.isna() + (X.label == "a") + X.dose)
+    offered = []
+
+    def check(self, terms, others, leaders, groups):
+        offered.append(len(leaders))
+
+    monkeypatch.setattr("paribus._methods.followers.Followers.check", check)
+    paribus.select(X, y, rng=0)
+    assert max(offered) == 1

@@ -46,7 +46,7 @@ def _lineages(
     is_real = model.roles.is_line | model.roles.is_bent
 
     def leaders(members: Members) -> set[int]:
-        """Empty if they have an effect of their own."""
+        """Never one of them, so that a lineage ends. Empty if they have an effect of their own."""
         whole, others = candidates.typical(members)
         own = np.flatnonzero(np.isin(variable_of, members)).tolist()
         terms = [model.terms[k] for k in others if is_real[k]]
@@ -54,7 +54,7 @@ def _lineages(
             [*regression.products, *((each,) for each in terms if each.partner >= 0)], own
         )
         groups += [set(tested[k].leaders).difference(own) for v in members for k in features[v] if k in tested]
-        read = nuisances.dictionary.columns_of(terms)
+        read = sorted(set(nuisances.dictionary.columns_of(terms)).difference(own))
         read = [read[k] for k in np.argsort(-followers.likeness(own, read), kind="stable")] if read else []
         held = Others.of(model.values.take(others), weights)
         seen = followers.check(model.values.take(np.setdiff1d(whole, others)), held, read, groups)
