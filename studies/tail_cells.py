@@ -1,4 +1,4 @@
-"""The calibration of `select` on rare flags and heavy-tailed columns, with least squares beside it."""
+"""The calibration of `select` where few rows or units carry an estimate, with least squares beside it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -50,6 +50,33 @@ def unequal_spread(rng: Rng) -> Simulation:
     return Simulation(X, rng.normal(0.5 * X[:, 2:12:3].sum(1), noise), np.arange(2, 12, 3))
 
 
+def _null_flags(rng: Rng, share: float, flags: int = 10) -> np.ndarray:
+    return np.column_stack([rng.random((500, flags)) < share, rng.standard_normal((500, 2))])
+
+
+def mostly_zeros(rng: Rng) -> Simulation:
+    """Costs that are 0 in 92% of the rows, so that all carriers of a flag easily have none."""
+    return Simulation(_null_flags(rng, 0.04), (rng.random(500) < 0.08) * rng.lognormal(5, 0.5, 500), np.arange(0))
+
+
+def overdispersed(rng: Rng, flags: int = 10) -> Simulation:
+    """Counts of mean 10 and variance 210, and flags on a dozen rows."""
+    return Simulation(_null_flags(rng, 0.025, flags), rng.poisson(10 * rng.gamma(0.5, 2, 500)), np.arange(0))
+
+
+def many_effects(rng: Rng) -> Simulation:
+    """Eight plain effects in 24 rows, none of which stands out until the others are allowed for."""
+    X = rng.standard_normal((24, 10))
+    return Simulation(X, rng.normal(X[:, :8].sum(1), 0.5), np.arange(8))
+
+
+def _two_units_a_stratum(seed: int) -> Measures:
+    """A survey of 30 units, whose twelve null columns vary mostly between them."""
+    rng, units = np.random.default_rng(seed), np.arange(400) % 30
+    X, y = rng.normal(rng.standard_normal((30, 12))[units], 0.5), rng.normal(0.5 * rng.standard_normal(30)[units])
+    return selecting(strata=units // 2)(Simulation(X, y, np.arange(0), clusters=units), seed)
+
+
 def multivariate_t(rng: Rng, p: int = 200, shared_by_noise: bool = False) -> Simulation:
     """The design `weak`, but each row has a scale of its own, which gives three degrees of freedom."""
     scale = np.sqrt(1 / rng.chisquare(3, 500))
@@ -69,15 +96,17 @@ def _least_squares(data: Simulation) -> Measures:
     return {f"least squares {name}": value for name, value in discoveries([{j} for j in found], data.support).items()}
 
 
-def _run(design: Callable[[Rng], Simulation], seed: int) -> Measures:
+def _run(design: Callable[[Rng], Simulation], seed: int, **options: str) -> Measures:
     data = design(np.random.default_rng(seed))
-    return selecting()(data, seed) | _least_squares(data)
+    return selecting(**options)(data, seed) | _least_squares(data)
 
 
 _DESIGNS: dict[str, tuple[Callable[[Rng], Simulation], dict[str, float]]] = {
     "rare-flags": (rare_flags, {"power": 0.9}),
     "heavy-columns": (heavy_columns, {"power": 0.95}),
     "skewed-noise": (skewed_noise, {}),
+    "mostly-zeros": (mostly_zeros, {}),
+    "many-effects": (many_effects, {"power": 0.95}),
     "noisy-carriers": (noisy_carriers, {}),
     "unequal-spread": (unequal_spread, {}),
     "multivariate-t": (multivariate_t, {}),
@@ -86,11 +115,14 @@ _DESIGNS: dict[str, tuple[Callable[[Rng], Simulation], dict[str, float]]] = {
 CELLS = [
     Cell(f"tails/{name}", partial(_run, design), RATES | SET_FDR, least) for name, (design, least) in _DESIGNS.items()
 ]
-CELLS.append(
+CELLS += [
+    Cell("tails/overdispersed", partial(_run, overdispersed, task="counts"), RATES | SET_FDR),
+    Cell("tails/overdispersed-wide", partial(_run, partial(overdispersed, flags=80), task="counts"), RATES | SET_FDR),
+    Cell("tails/two-units-a-stratum", _two_units_a_stratum, RATES | SET_FDR),
     Cell(
         "tails/invalid/least-squares",
         lambda seed: _least_squares(unequal_spread(np.random.default_rng(seed))),
         {"least squares fdr": 0.1},
         invalid=True,
-    )
-)
+    ),
+]

@@ -51,8 +51,10 @@ def test_strata_narrow_the_interval_of_an_effect_that_differs_between_them():
     assert within.std_error[0] < 0.9 * across.std_error[0]
 
 
-def test_the_effects_of_select_have_the_same_errors(monkeypatch):
+def test_the_effects_of_select_have_errors_a_little_above_the_jackknife_of_r(monkeypatch):
+    """The plain ones are too small where units are few beside the slopes, as `tails/two-units-a-stratum` shows."""
     monkeypatch.setattr("paribus._methods.estimates.directions.design_terms", lambda *_: [Term(0), Term(1)])
     X, y, design = survey()
     slopes = paribus.select(X, y, **design)._run.effects.slopes
-    assert [each.error for each in slopes] == pytest.approx([0.1381586, 0.08831139], rel=0.02)
+    jackknife = np.array([0.14335907, 0.09218385])  # from as.svrepdesign(type="JKn")
+    assert [each.error for each in slopes] / jackknife == pytest.approx(1.07, abs=0.02)

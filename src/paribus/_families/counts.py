@@ -1,6 +1,7 @@
 """An outcome that is a count, over an exposure that may differ between rows."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import xlogy
 
 from paribus._data.outcome import Response
 from paribus._errors import InputError, listing
+from paribus._families.expansion import Expansion, of_events
 from paribus._families.family import FEWEST_EVENTS, LEAST_OBSERVED
 from paribus._families.scored import ScoredFamily, Scores
 from paribus._regression.dictionary import Dictionary
@@ -94,8 +96,23 @@ class Counts(ScoredFamily):
     def scores(self, design: Floats, weights: Floats) -> Scores:
         index = self.index(design, weights)
         mean = self.exposure * self.inverse_link(index)[:, 0]
-        damping = 1 / (1 + dispersion(self.values, mean, weights) * mean)
+        damping = 1 / (1 + self._dispersion(design, mean, weights) * mean)
         return Scores(index.T, ((self.values - mean) * damping)[None], mean * damping, index.T[:0])
+
+    def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
+        """The negative binomial's likelihood is a binomial's of count + 1/α trials, each of chance αμ / (1 + αμ)."""
+        (plain,) = super().expansions(design, weights)
+        mean = self.exposure * self.inverse_link(plain.fitted)
+        alpha = self._dispersion(design, mean, weights)
+        observed = (weights > 0) * mean * (1 + alpha * self.values) / (1 + alpha * mean) ** 2
+        return [plain._replace(exact=partial(of_events, information=observed, chance=1 - 1 / (1 + alpha * mean)))]
+
+    def _dispersion(self, design: Floats, mean: Floats, weights: Floats) -> float:
+        """Large counts draw the fit towards them, so each mean is moved half way to its fit without the row."""
+        damping = 1 / (1 + dispersion(self.values, mean, weights) * mean)
+        leverage = LeastSquares(design, weights * mean * damping + 1e-300).leverage
+        pull = leverage / (1 - leverage) * (self.values / (mean + 1e-300) - 1)
+        return dispersion(self.values, mean * np.exp(-pull.clip(-1, 1) / 2), weights)
 
     def null_deviance(self, design: Floats, weights: Floats) -> float:
         """The negative binomial's, at the dispersion that `design` leaves."""

@@ -29,7 +29,7 @@ class Expansion(NamedTuple):
     """How the likelihood bends further from the fit: as for events of this chance, which is 0 for Poisson's counts.
     None if it stays quadratic."""
     exact: Callable[[Floats], tuple[Floats, Floats, Floats]] | None = None
-    """In place of that `chance`, for a likelihood that is no sum over rows: as `along`."""
+    """In place of that `chance`, for a likelihood that bends in another way: as `along`."""
 
     @classmethod
     def of(
@@ -57,10 +57,10 @@ class Expansion(NamedTuple):
         # Of many classes, each pair's rows are a small share.
         rows = np.flatnonzero(information) if 2 * np.count_nonzero(information) < len(information) else None
         if rows is None:
-            return _of_events(shift, information, self.chance)
+            return of_events(shift, information, self.chance)
         found = np.zeros((3, *shift.shape))
         chance = np.broadcast_to(self.chance, information.shape)[rows]
-        found[..., rows] = _of_events(shift.take(rows, -1), information[rows], chance)
+        found[..., rows] = of_events(shift.take(rows, -1), information[rows], chance)
         return found[0], found[1], found[2]
 
     def on(self, rows: Bools) -> "Expansion":
@@ -68,7 +68,7 @@ class Expansion(NamedTuple):
         return self._replace(residuals=self.residuals * rows, information=self.information * rows)
 
 
-def _of_events(shift: Floats, information: Floats, chance: Floats | float) -> tuple[Floats, Floats, Floats]:
+def of_events(shift: Floats, information: Floats, chance: Floats | float) -> tuple[Floats, Floats, Floats]:
     chance, held = np.clip(chance, 1e-9, 1 - 1e-9), np.minimum(shift, _LARGEST_SHIFT)
     growth = np.expm1(held)
     cost = np.log1p(total := chance * growth)

@@ -140,8 +140,6 @@ class Adjusted:
         The root would do for clusters only if their rows were independent. The fit takes more of what they share.
         """
         sampling = self.sampling
-        if sampling.strata is not None:  # a survey's variance comes from its design alone
-            return errors
         if sampling.clusters is None:
             squares = np.concatenate([(self._basis(run) ** 2).sum(0) for run in runs(len(errors))])
             return np.asarray(errors / np.sqrt(1 - (squares * self._weighted).clip(max=HIGHEST_LEVERAGE)))

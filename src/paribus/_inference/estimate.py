@@ -19,6 +19,9 @@ from paribus._types import Floats
 
 _FLAT = 1e-7  # of the information at the start; a ridge that only keeps the arithmetic finite under separation
 _UNBOUNDED = 20.0  # a logarithm of a ratio; an estimate that can move so far at no cost has no limit on that side
+_AT_A_BOUND = 0.5
+"""Of the model's variance. Rows that all lie at a bound, such as costs of 0, show no noise. But a test needs the mean
+of the variance on the way from there to no effect, and that is about half."""
 _MOST_STEPS = 40  # a bound: a limit takes two or three
 
 
@@ -126,11 +129,11 @@ class Estimate:
         seen, most = sandwich(self.scores), (fit.freedom - self.spent * (sampling.clusters is None)).clip(1)
         expected = expected * self.dispersion[:, None, None]
         if sampling.strata is not None:
-            if not fit.expansion.is_in_units:
-                seen = seen + _shortfall(by_row, product(self.scores.rows, self.scores.rows))
+            seen += _shortfall(by_row * self.dispersion[:, None, None], product(self.scores.rows, self.scores.rows))
             return seen + 1e-12 * expected + 1e-300 * np.eye(len(seen[0])), np.minimum(freedom, most)
         # Events vary at least as their chances say, however much a few of them agree.
-        covariance, freedom = moderated(seen, expected, freedom, self.rank, 1.0 * (not fit.expansion.is_in_units))
+        least = _AT_A_BOUND if fit.expansion.is_in_units else 1.0
+        covariance, freedom = moderated(seen, expected, freedom, self.rank, least)
         # The part that is `between` clusters rests on the levels that the design leaves, as in Bell and McCaffrey.
         left = np.maximum(fit.levels_left - between * self.spent, 1) / (sampling.n_units - 1)
         most = (most / (1 + between**2 * (1 / left - 1))).clip(1)
@@ -206,11 +209,11 @@ class Estimate:
 
 
 def _shortfall(expected: Floats, seen: Floats) -> Floats:
-    """Near separation the residuals vanish, and the chances of the events must give their variance.
+    """Near separation, or among zeros, the residuals vanish, and the model must give their variance.
 
     This is all that is `expected` where nothing is `seen`, and nothing from half of it on, which chance seldom leaves.
     """
-    sizes, axes = np.linalg.eigh(expected - 2 * seen)
+    sizes, axes = np.linalg.eigh(expected - seen / _AT_A_BOUND)
     return np.asarray((axes * sizes.clip(0)[:, None]) @ axes.mT)
 
 

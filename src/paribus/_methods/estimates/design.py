@@ -21,14 +21,30 @@ _LABEL_LEVEL = 0.01  # the chance that a label which bears on nothing is taken i
 
 
 def carries_all(nuisances: Nuisances) -> bool:
-    """The usual regression's theory needs slopes that number about the root of the rows, and events for each."""
+    """The usual regression's theory needs slopes that number about the root of the rows, and events for each.
+
+    Least squares needs no more than rows to spare, so it takes further slopes where that makes the errors smaller.
+    """
     sampling, outcome, count = nuisances.problem.sampling, nuisances.outcome, len(_lines(nuisances))
-    if count > 2 * np.sqrt(len(sampling.weights) / np.mean(sampling.weights**2)):
-        return False
+    rows = len(sampling.weights) / np.mean(sampling.weights**2)
+    if count > 2 * np.sqrt(rows):
+        return outcome.has_identity_link and count <= rows / 2 and _all_lines_predict_better(nuisances, rows)
     if outcome.has_identity_link:
         return True
     expansions = outcome.expansions(nuisances.dictionary.evaluate(nuisances.regression.terms), sampling.weights)
     return _INFORMATION_A_SLOPE * count <= min(each.information.sum(0) @ sampling.weights for each in expansions)
+
+
+def _all_lines_predict_better(nuisances: Nuisances, rows: float) -> bool:
+    """By generalised cross-validation, whose error is also about a slope's variance. Many effects hide each other."""
+    dictionary, weights = nuisances.dictionary, nuisances.problem.sampling.weights
+    chosen, target = nuisances.regression.given_terms, nuisances.outcome.standardised(weights)
+
+    def error(terms: list[Term]) -> float:
+        fit = LeastSquares(stacked(dictionary.evaluate(terms), dictionary.shared.terms(len(weights))), weights)
+        return float((fit.residuals(target) ** 2).sum(0) @ weights / max(rows - fit.rank, 1e-9) ** 2)
+
+    return error(list(dict.fromkeys([*_lines(nuisances), *chosen]))) < error(chosen)
 
 
 def design_terms(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term], is_carried: bool) -> list[Term]:
