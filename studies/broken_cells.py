@@ -49,7 +49,11 @@ def _plain_sandwich(whole: Any, seen: np.ndarray, expected: np.ndarray, freedom:
 
 _SPLITS, _GENERATORS = "_methods.nuisances.draw_splits", "_methods.knockoffs.generators"
 FAULTS: dict[str, tuple[str, str, Fault]] = {
-    "p-values-halved": ("select/narrow", "_methods.testing.combine", lambda whole, pvalues: whole(pvalues) / 2),
+    "p-values-halved": (
+        "select/narrow",
+        "_methods.testing.combine_directions",
+        lambda whole, pvalues: whole(pvalues) / 2,
+    ),
     "model-in-sample": ("select/model-trees/curved", _SPLITS, _in_sample),
     "sets-too-sure": (
         "sets/narrow",
@@ -58,6 +62,8 @@ FAULTS: dict[str, tuple[str, str, Fault]] = {
     ),
     "sets-of-lines": ("sets/mimics", "_methods.sampled.few_effects", _only_lines),
     "plain-sandwich": ("tails/heavy-columns", "_inference.estimate.moderated", _plain_sandwich),
+    "no-floor": ("tails/mostly-zeros", "_inference.estimate.moderated", _plain_sandwich),
+    "gaps-held-equal": ("gaps/by-referral", "_methods.missingness._idle", lambda *_: []),
     "tests-too-sure": (
         "importance/linear/robust-cpi",
         "_methods.cpi.upper_tail",

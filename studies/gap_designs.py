@@ -47,6 +47,14 @@ def by_outcome(rng: Rng) -> Simulation:
     return Simulation(X, y, support)
 
 
+def by_referral(rng: Rng) -> Simulation:
+    """Three useless tests are skipped more often where the outcome and a null column are high."""
+    X = chain(rng, 500, 8, 0.3)
+    y = rng.normal(X[:, 0])
+    X[:, 5:][rng.random((500, 3)) < expit(y + 1.5 * X[:, 2] - 1)[:, None]] = np.nan
+    return Simulation(X, y, np.array([0]))
+
+
 def by_neighbour(rng: Rng, rows: int = 1500) -> Simulation:
     """A test that matters is mostly made where a null screening value is high."""
     X, support = chain(rng, rows, 16, 0.75), np.arange(1, 16, 4)
@@ -90,4 +98,4 @@ def above_limits(rng: Rng) -> Simulation:
     return Simulation(np.exp(-censored(rng, X, support)), y, support)
 
 
-DESIGNS = (at_random, in_blocks, in_cases, whole_assay, by_outcome, by_neighbour)
+DESIGNS = (at_random, in_blocks, in_cases, whole_assay, by_outcome, by_referral, by_neighbour)

@@ -64,6 +64,12 @@ PARTS = {
         "_methods.estimates.directions.carries_all",
         _false,
     ),
+    "further-lines": Part(
+        "does so in a wider table if that predicts better",
+        "tails/many-effects",
+        f"{_DESIGN}._all_lines_predict_better",
+        _false,
+    ),
     "discounts": Part(
         "makes a curve or product cheaper when its columns are in already",
         "select/curved",
@@ -242,6 +248,9 @@ PARTS = {
     ),
     "detection-limits": Part(
         "fills gaps beyond a detection limit", "limits/*", f"{_SAMPLER}.gaps._limited_side", lambda *_: 0
+    ),
+    "hidden-gaps": Part(
+        "draws values for gaps that follow the outcome", "gaps/by-referral", "_methods.missingness._idle", _empty
     ),
     "gap-terms": Part("lets gaps compete with a set", "gaps/* limits/*", f"{_SETS}.gap_terms", _empty),
     # Dependent rows

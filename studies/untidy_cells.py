@@ -29,6 +29,7 @@ _POWERFUL = (
     "at_random",
     "in_blocks",
     "in_cases",
+    "by_referral",
 )
 _AMONG_CLUSTERS = FDR | SET_FDR | {"between 0.005": 0.005, "missed": 0.05}
 

@@ -13,9 +13,9 @@ from paribus._data.row_blocks import BY_ROW, NEED_ALL_ROWS, Source
 from paribus._data.splits import is_prefit
 from paribus._errors import InputError, check_choice, check_count
 from paribus._families.losses import LossChoice
-from paribus._inference.combination import combine
 from paribus._inference.rule import Rule
 from paribus._methods.accounts.gather import gather_effects
+from paribus._methods.estimates.directions import combine_directions
 from paribus._methods.estimates.estimates import estimate_features
 from paribus._methods.knockoffs.choose import check_arguments, knockoff_statistics, with_disjoint_groups
 from paribus._methods.stand_ins import hidden_variables
@@ -365,7 +365,7 @@ def knockoffs(
             )
         stand_clear = (found.values > -found.values.min(1, keepdims=True)).mean(0) >= 0.5
         notes = hidden_variables(nuisances, stand_clear) if features is None else []
-        told = gather_effects(nuisances, estimates(), combine(estimates().pvalues())) if is_own else None
+        told = gather_effects(nuisances, estimates(), combine_directions(estimates().pvalues())) if is_own else None
         run = record(nuisances, "knockoffs", method, assumptions, fit, [found], notes, told)
         return Knockoffs(run, found.values, found.checks)
 

@@ -11,7 +11,6 @@ from scipy.special import ndtri
 from paribus._data.splits import is_prefit
 from paribus._families.losses import LossChoice
 from paribus._families.scorers import loss_for
-from paribus._inference.combination import combine
 from paribus._inference.intervals import Sizes
 from paribus._inference.means import degrees_of_freedom
 from paribus._methods.accounts.gather import gather_effects
@@ -21,12 +20,13 @@ from paribus._methods.cpi import permutation_importance, redrawn_effects
 from paribus._methods.dependence.search import allow_for_dependence
 from paribus._methods.digest import Digest
 from paribus._methods.effects import sobol_effects
+from paribus._methods.estimates.directions import combine_directions
 from paribus._methods.estimates.estimates import Estimates, estimate_features
 from paribus._methods.evidence import Evidence
 from paribus._methods.floor import with_floor
-from paribus._methods.gaps import allow_for_gaps
 from paribus._methods.knockoffs.choose import with_disjoint_groups
 from paribus._methods.loco import loco
+from paribus._methods.missingness import allow_for_gaps
 from paribus._methods.models import Models, fit_models, models_in_blocks
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.pairs.gather import Found, find_pairs, with_the_treatment
@@ -179,7 +179,7 @@ def of_the_model(
     is_suspect = is_prefit(cv) and knows_most(-ndtri(pvalue[nuisances.read_by(fit)[0]].clip(1e-9, 1 - 1e-9)))
     if (nuisances.problem.is_series or is_suspect) and method != "pfi":
         estimates = estimate_features(nuisances, nuisances.problem.tested_columns[0])
-        pvalue = np.maximum(pvalue, nuisances.spread(estimates.features, combine(estimates.pvalues()), 1))
+        pvalue = np.maximum(pvalue, nuisances.spread(estimates.features, combine_directions(estimates.pvalues()), 1))
         evidence.append(Evidence(None, settings=estimates.limit))
     notes = _hidden(nuisances, pvalue) if hints and method not in ("pfi", "sage") else []
     assumptions = _ASSUMPTIONS.get(method, _SAMPLER_ASSUMPTION)

@@ -19,7 +19,7 @@ from paribus._inference.intervals import Sizes, least_index
 from paribus._inference.means import degrees_of_freedom, mean, std_error, upper_tail
 from paribus._methods.digest import Digest
 from paribus._methods.evidence import Evidence
-from paribus._methods.gaps import informative_gaps, testable
+from paribus._methods.gaps import testable
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.seen_rows import seen_rows
 from paribus._methods.sets import SetEvidence
@@ -83,7 +83,7 @@ def record(
         said += each.notes
     drawn = (k for each in evidence for k in each.drawn)
     said += [*notes, *nuisances.sampler.notes(problem, drawn, features.tested if at_stake is None else at_stake)]
-    doubts, missingness = _doubts(nuisances, fit, evidence), informative_gaps(nuisances)
+    doubts, missingness = _doubts(nuisances, fit, evidence), problem.missingness
     seen, perhaps = ([], []) if fit is None else seen_rows(nuisances, fit)
     doubts += tuple(seen)
     said[:0] = [
@@ -95,8 +95,9 @@ def record(
     if missingness:
         said.append(
             f"Whether these columns are missing itself predicts the outcome: {listing(dict(missingness), 8)}. That is "
-            "a finding about the gaps, not the values. If cells are missing because of their own values, the error "
-            "rate may not hold; to see what depends on them, run again without these columns."
+            "a finding about the gaps, not the values. If the outcome itself makes a column that matters go missing, "
+            "the effects can be too small, as in any regression on the complete rows. To see what depends on the "
+            "gaps, run again without these columns."
         )
     return Run(
         features.names,
@@ -153,7 +154,8 @@ def _on_rows(problem: Problem) -> list[str]:
     sentences = [f"{units} must be independent{', given what they were found to share' * bool(problem.shared)}."]
     if _active_gaps(problem).any():
         sentences.append(
-            "Whether a cell is missing may depend on the outcome and on observed cells, but not on itself."
+            "Whether a cell is missing may depend on observed cells, on a detection limit or on the outcome; in a "
+            "column that matters, not on the outcome and other columns at once."
         )
     return sentences
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import paribus
+from paribus._methods.missingness import allow_for_gaps
 from paribus._methods.noise import Noise
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.rough import RoughLaw
@@ -38,7 +39,7 @@ def test_gaps_at_random_are_no_finding_even_in_a_column_that_acts_along_a_curve(
 def test_the_notes_and_the_guarantee_say_what_was_done_and_assumed(by_outcome):
     _, result = by_outcome
     assert any("tested only on the other rows" in note for note in result.notes)
-    assert "Whether a cell is missing may depend on the outcome" in result.guarantee
+    assert "Whether a cell is missing may depend on observed cells" in result.guarantee
 
 
 def test_a_column_is_filled_from_those_that_are_at_hand_where_it_is_missing():
@@ -135,3 +136,28 @@ def test_a_variable_with_no_residual_adds_nothing_to_the_model_of_the_noise(prec
     held = RoughLaw(np.zeros((1, 1000), precision), np.zeros(1000, bool))
     with_it, without = (Noise.of(nuisances.regression, each) for each in ([*laws, held], laws))
     np.testing.assert_array_equal(with_it.row_sizes, without.row_sizes)
+
+
+@pytest.mark.parametrize("kind", ["number", "label", "assay"])
+def test_gaps_that_follow_the_outcome_in_useless_columns_bend_no_other_estimate(kind):
+    random = rng(0)
+    X = pd.DataFrame(random.normal(size=(2000, 5)), columns=list("abcde"))
+    y = random.normal(X.a)
+    X["e"] = pd.qcut(X.e, 3, labels=list("xyz")).astype(str) if kind == "label" else X.d + 0.5 * X.e
+    X.loc[random.logistic(y + 1.5 * X.b) > 1, ["d", "e"] if kind == "assay" else "e"] = None
+    result = paribus.select(X, y, fdr=0.01, rng=0)
+    assert result.selected == ["a"]
+    assert result.to_frame().set_index("name").effect["a"] == pytest.approx(1, abs=0.06)
+    assert "e" in result.missingness
+    assert result.settings["missing_cells"] == X.isna().sum().sum()
+
+
+def test_a_column_with_hidden_gaps_is_tested_only_where_it_is_observed():
+    random = rng(0)
+    X = random.normal(size=(400, 3))
+    y = random.normal(X[:, 0])
+    X[gaps := random.logistic(2 * y) > 0.5, 2] = np.nan
+    sampler = allow_for_gaps(Nuisances.of(X, y, rng=0)).sampler
+    assert not np.isnan(sampler.dictionary.values).any()
+    assert (sampler.laws([np.array([2])])[0].free == ~gaps).all()
+    assert np.isnan(X[:, 2]).sum() == gaps.sum()

@@ -1,26 +1,20 @@
 """The family that CONTRIBUTING.md adds works in every function, with no change elsewhere."""
 
-import sys
-from pathlib import Path
-from types import ModuleType
-
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import Ridge
-from test_manual import examples
+from test_manual import ROOT, examples
 
 import paribus
-from paribus._families import FAMILIES
+from paribus import _families
 
 
 @pytest.fixture
-def table(monkeypatch):
-    module = ModuleType("paribus._families.shares")
-    page = Path(__file__).parents[2] / "CONTRIBUTING.md"
-    exec(next(example for example in examples(page) if "class Shares" in example), vars(module))
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.setitem(FAMILIES, "shares", "shares:Shares")
+def table(monkeypatch, tmp_path):
+    (example,) = examples(ROOT / "CONTRIBUTING.md", "py")
+    (tmp_path / "task_shares.py").write_text(example, encoding="utf-8")
+    monkeypatch.setattr(_families, "__path__", [*_families.__path__, str(tmp_path)])
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 14))
     return X, rng.binomial(3, expit(X[:, :5] @ [1, -1, 1, -1, 1])) / 3

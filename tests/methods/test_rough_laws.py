@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import paribus
-from paribus._inference.combination import combine
 from paribus._inference.multiplicity import benjamini_hochberg
+from paribus._methods.estimates.directions import combine_directions
 from paribus._methods.estimates.estimates import estimate_features
 from paribus._methods.nuisances import Nuisances
 from paribus._nuisance.samplers.laws import curve_residuals
@@ -17,10 +17,10 @@ from paribus.datasets import simulate
 def test_every_small_pvalue_is_that_of_the_finished_law(design, monkeypatch):
     data = simulate(design, n=400, p=60, rng=0)
     quick = Nuisances.of(data.X, data.y, rng=0)
-    fast = combine((estimates := estimate_features(quick, np.arange(60))).pvalues())
+    fast = combine_directions((estimates := estimate_features(quick, np.arange(60))).pvalues())
     assert (fast[list(map(quick.sampler.is_rough, quick.problem.drawn_columns))] >= estimates.rough_from).all()
     monkeypatch.setattr("paribus._regression.budget.NARROW", np.inf)
-    plain = combine(estimate_features(Nuisances.of(data.X, data.y, rng=0), np.arange(60)).pvalues())
+    plain = combine_directions(estimate_features(Nuisances.of(data.X, data.y, rng=0), np.arange(60)).pvalues())
     assert sum(map(quick.sampler.is_rough, quick.problem.drawn_columns)) >= 10
     small = (fast < 0.05) | ((plain < 0.01) & np.isin(np.arange(60), data.support))
     assert small.any()

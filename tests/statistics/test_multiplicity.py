@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 from paribus._inference import multiplicity as rules
-from paribus._inference.combination import WEIGHTS, combine
+from paribus._methods.estimates.directions import WEIGHTS, combine_directions
 
 # Off any round grid, so that no p-value sits exactly on a step of a rule.
 pvalue = st.integers(0, 999).map(lambda k: ((k + 0.371) / 1000) ** 3) | st.just(1.0)
@@ -64,7 +64,7 @@ def test_nested_rule_reports_disjoint_groups_at_the_largest_consistent_threshold
 def test_the_shares_of_a_variable_s_directions_sum_to_one(present):
     def share(direction):
         pvalues = {name: np.array([1.0 if name in present else np.nan]) for name in WEIGHTS}
-        return 1e-9 / combine(pvalues | {direction: np.array([1e-9])}).item()
+        return 1e-9 / combine_directions(pvalues | {direction: np.array([1e-9])}).item()
 
     assert sum(map(share, present)) == pytest.approx(1)
     assert "line" not in present or share("line") > 0.5

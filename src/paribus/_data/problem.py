@@ -82,7 +82,8 @@ class Problem:
     """The user's own. Those of `sampling` may also have been found from the data."""
     warnings: tuple[str, ...] = ()
     """Notes that question the whole analysis, and so come first."""
-
+    missingness: tuple[tuple[Name, float], ...] = ()
+    """The columns whose being missing predicts the outcome, with p-values."""
     forms: Mapping[int, int] = field(default_factory=dict)
     """For each column that is only another form of a variable, that variable's column."""
     succession: Succession | None = None

@@ -6,7 +6,7 @@ import numpy as np
 
 from paribus._data.outcome import Response
 from paribus._errors import InputError, check_choice
-from paribus._families import FAMILIES, family_of, tasks
+from paribus._families import families, family_of, tasks
 from paribus._families.estimators import classifies
 from paribus._families.family import Family
 from paribus._families.survival_models import is_survival_model
@@ -42,7 +42,7 @@ def _family(response: Response, task: str, model: Any) -> Family:
         only = response.values[:1] if response.levels is None else response.levels[response.values[:1].astype(int)]
         advice = "so nothing can explain it" if response.event is None else "so pass the event itself as the outcome"
         raise InputError(f"The outcome has only one class or value, {only.tolist()[0]!r}, {advice}.")
-    suited = [each for each in FAMILIES if model is None or family_of(each).takes_classifiers == classifies(model)]
+    suited = [each for each in families() if model is None or family_of(each).takes_classifiers == classifies(model)]
     fallback = suited[-1]  # whose own check then names what is wrong
     if task not in ("auto", *suited):
         raise InputError(f"The task is {task!r}, but the model is one for {fallback}.")

@@ -14,7 +14,7 @@ from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.digest import Digest
 from paribus._methods.estimates.estimates import Estimates
 from paribus._methods.followers import Followers, Following, Others
-from paribus._methods.gaps import allow_for_gaps
+from paribus._methods.missingness import allow_for_gaps
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.relatives import background_widening
 from paribus._methods.sampled import VISIBLE

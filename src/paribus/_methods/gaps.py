@@ -1,4 +1,4 @@
-"""What missing cells do to the tests, given which columns matter; and whether the gaps predict the outcome."""
+"""What missing cells do to the tests, given which columns matter."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,32 +9,37 @@ import numpy as np
 
 from paribus._data.limits import MIN_ROWS
 from paribus._errors import InputError, listing
-from paribus._methods.estimates.fits import Fits, Terms
 from paribus._methods.nuisances import Nuisances
-from paribus._regression.budget import blocks
-from paribus._regression.dictionary import Kind
+from paribus._nuisance.samplers.gaps import StandIns
 from paribus._regression.penalty import penalty
 from paribus._regression.products import inner
-from paribus._types import Bools, Floats, Name
+from paribus._types import Bools, Floats, Ints
 
 _HARMLESS_SHIFT = 1.0  # in standard errors, if filling the gaps removed none of it; it removes most
 _FEWEST_LEFT = 0.1  # of a column's rows; past that, more are given up only for a shift that those left would show
-_LEVEL = 0.05  # the chance of naming any column whose gaps predict nothing
 
 
-def allow_for_gaps(nuisances: Nuisances) -> Nuisances:
-    """Where a column that matters is missing, those that predict it predict the outcome, so are not tested there."""
+def find_stand_ins(nuisances: Nuisances, idle: Sequence[int]) -> StandIns:
+    """Where a column that matters is missing, those that predict it predict the outcome, so are not tested there.
+
+    The regression's curves of the `idle` columns only mark their gaps.
+    """
     problem = nuisances.problem
     gaps = np.isnan(problem.table.values)
     if not (gappy := np.flatnonzero(problem.active & ~problem.categorical & gaps.any(0))).size:
-        return nuisances
+        return {}
     stand_ins: dict[int, list[int]] = defaultdict(list)
-    for _, j, k, lean in sorted(_shifts(nuisances, gappy), reverse=True):
+    for _, j, k, lean in sorted(_shifts(nuisances, gappy, idle), reverse=True):
         rows = ~gaps[:, np.array([j, *stand_ins.get(j, [])])].any(1)
         lost = (rows & gaps[:, k]).sum()
         is_cheap = rows.sum() - lost >= max(MIN_ROWS, _FEWEST_LEFT * (~gaps[:, j]).sum())
         if is_cheap or lean * lost > _HARMLESS_SHIFT * np.sqrt(rows.sum()):
             stand_ins[j].append(k)
+    return dict(stand_ins)
+
+
+def holding(nuisances: Nuisances, stand_ins: StandIns) -> Nuisances:
+    problem, gaps = nuisances.problem, np.isnan(nuisances.problem.table.values)
     if held := {j: each for j, each in stand_ins.items() if (~gaps[:, [j, *each]].any(1)).sum() >= MIN_ROWS}:
         names, absent = problem.table.names, sorted({k for each in held.values() for k in each})
         note = (
@@ -43,10 +48,10 @@ def allow_for_gaps(nuisances: Nuisances) -> Nuisances:
             "Recovering the missing values would give those tests more rows."
         )
         problem = replace(problem, notes=(*problem.notes, note))
-    return nuisances.amended(problem=problem, sampler=nuisances.sampler.holding(dict(stand_ins)))
+    return nuisances.amended(problem=problem, sampler=nuisances.sampler.holding(stand_ins))
 
 
-def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, int, float]]:
+def _shifts(nuisances: Nuisances, gappy: Ints, idle: Sequence[int]) -> list[tuple[float, int, int, float]]:
     """How far the z-score of a column j could move because k is missing, where that is not harmless.
 
     With j and k, and j's correlation with the outcome on the rows that lack k, if it only stands in there.
@@ -54,7 +59,8 @@ def _shifts(nuisances: Nuisances, gappy: np.ndarray) -> list[tuple[float, int, i
     problem, regression, sampler = nuisances.problem, nuisances.regression, nuisances.sampler
     dictionary, rows = nuisances.dictionary, len(problem.table.values)
     # A column that is filled from one in the regression may be the real one, and have lost its place to that.
-    chosen = set(dictionary.columns_of(regression.terms))
+    chosen = set(dictionary.columns_of(regression.terms)).difference(idle)
+    chosen.update(dictionary.columns_of(term for term in regression.terms if term.is_linear))
     reads = {k: set(sampler.dictionary.columns_of(sampler.fillings[k].terms)) for k in gappy.tolist()}
     if not (needed := [k for k, read in reads.items() if k in chosen or read & chosen]):
         return []
@@ -130,25 +136,3 @@ def testable(nuisances: Nuisances) -> Bools:
             "columns that have many gaps."
         )
     return np.asarray(is_left)
-
-
-def informative_gaps(nuisances: Nuisances) -> tuple[tuple[Name, float], ...]:
-    """The columns whose being missing predicts the outcome given the complete columns, with Bonferroni's p-values.
-
-    Filled columns are left out of that regression, as the gaps would predict how wrong their filling is.
-    """
-    problem, dictionary = nuisances.problem, nuisances.sampler.dictionary
-    rows, slots = len(problem.table.values), np.flatnonzero(dictionary.kind == Kind.MISSING)
-    gaps = np.isnan(problem.table.values)
-    if not len(slots := slots[gaps[:, dictionary.owner[slots]].any(0)]):
-        return ()
-    fits = Fits(
-        nuisances, nuisances.regression.outcome, nuisances.regression.terms_without(np.flatnonzero(gaps.any(0)))
-    )
-    indicators = (dictionary.linear[slots[block], None, :rows].astype(float) for block in blocks(len(slots), rows))
-    pvalues = np.concatenate(
-        [fits.shared.estimator(Terms(each, each, np.empty((0, 1))))([0]).pvalue for each in indicators]
-    )
-    pvalues *= len({gaps[:, j].tobytes() for j in dictionary.owner[slots]})
-    found = np.argsort(pvalues, kind="stable")[: np.count_nonzero(pvalues <= _LEVEL)]
-    return tuple((problem.table.names[dictionary.owner[slots[k]]], float(pvalues[k])) for k in found)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from paribus._inference.combination import combine
 from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._inference.rule import DEFAULT_FDR
 from paribus._methods.cpi import redrawn_effects
 from paribus._methods.digest import Digest
+from paribus._methods.estimates.directions import combine_directions
 from paribus._methods.estimates.estimates import Estimates
 from paribus._methods.learnt import learnt_pvalues
 from paribus._methods.models import Models
@@ -32,13 +32,15 @@ def pvalues(estimates: Estimates, nuisances: Nuisances, redrawn: Digest, given: 
         by_models["model"] = learnt_pvalues(nuisances, fits, redrawn)
     if given:
         by_models["given model"] = learnt_pvalues(nuisances, fits, given[0], redrawn)
-    found = combine(estimates.pvalues() | {name: each[estimates.features] for name, each in by_models.items()})
+    found = combine_directions(
+        estimates.pvalues() | {name: each[estimates.features] for name, each in by_models.items()}
+    )
     return nuisances.spread(estimates.features, found, 1)
 
 
 def holds_in_series(nuisances: Nuisances, estimates: Estimates) -> Bools:
     """For all features: whether its estimate holds beside the drift and the cycles, which no draw of one row sees."""
-    return nuisances.spread(estimates.features, 1.0 * could_be_selected(combine(estimates.pvalues()))) > 0
+    return nuisances.spread(estimates.features, 1.0 * could_be_selected(combine_directions(estimates.pvalues()))) > 0
 
 
 def could_be_selected(pvalue: Floats) -> Bools:

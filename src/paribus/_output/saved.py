@@ -12,7 +12,7 @@ import numpy as np
 
 from paribus._data.positions import Position
 from paribus._errors import InputError
-from paribus._families import FAMILIES
+from paribus._families import families
 from paribus._inference.rule import Rule
 from paribus._output.findings import evidence_of
 from paribus._output.saved_effects import effect_fields, read_effects
@@ -241,7 +241,7 @@ def _read_run(fields: Fields, version: int) -> Run:
     settings.one("procedure", str)
     if fields.has("pairs") or fields.has("bounds"):
         require("effects", fields.has("effects") and settings.one("procedure", str) == "select")
-    require("task", settings.one("task", str) in FAMILIES)
+    require("task", settings.one("task", str) in families())
     if settings.has("treatment"):
         settings.one("treatment_scale", str)
     for key in ("rows", "columns"):

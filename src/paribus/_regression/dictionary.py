@@ -67,7 +67,10 @@ class Dictionary:
         workers: Workers | None = None,
         shared: Shared | None = None,
         forms: Mapping[int, int] | None = None,
+        hidden_gaps: Mapping[int, Bools] | None = None,
     ) -> None:
+        self.hidden_gaps = hidden_gaps or {}
+        """For some columns, the rows whose `values` were drawn, which no term tells from the others."""
         self.values, self.categorical, self.sampling, self.shared = values, categorical, sampling, shared or Shared()
         numeric, workers = np.flatnonzero(active & ~categorical), workers or Workers()
         self.n_values = len(numeric)
@@ -87,7 +90,7 @@ class Dictionary:
         extras = [(j, Kind.SCORE, 0.0) for j in numeric[skewed]]
         extras += [(j, Kind.LEVEL, level) for j, own in levels.items() for level in own]
         self.missing = np.isnan(values).sum(0)
-        self.has_gaps = bool(self.missing.any())
+        self.has_gaps = bool(self.missing.any() or self.hidden_gaps)
         extras += [(j, Kind.MISSING, 0.0) for j in np.flatnonzero(active & (self.missing >= _FEWEST_MISSING))]
         extras += [(j, Kind.CYCLE, sign * period) for j, period in self.shared.cycles if active[j] for sign in (1, -1)]
         self._forms = [each for j, base in sorted((forms or {}).items()) for each in self._as_curves(j, base)]
@@ -137,6 +140,13 @@ class Dictionary:
         for name in "pilot_rows", "coarse", "shapes":
             vars(other).pop(name, None)
         return other
+
+    def gaps(self, columns: list[int]) -> Bools:
+        """(rows, columns), hidden ones too."""
+        gaps = np.isnan(self.values[:, columns])
+        for own, j in zip(gaps.T, columns, strict=True):
+            own |= self.hidden_gaps.get(j, False)
+        return np.asarray(gaps)
 
     def slots_of(self, columns: Sequence[int] | Ints, kinds: Collection[Kind] | None = None) -> list[int]:
         slots = [slot for j in np.asarray(columns).tolist() for slot in self._slots_of[j]]

@@ -1,12 +1,13 @@
 """The few directions in which each variable is tested, and the slopes that the first of them gives."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from paribus._inference.combination import combine
 from paribus._inference.components import most_components, principal_components
 from paribus._inference.joint import Joint
 from paribus._methods.estimates.design import carries_all, design_terms
@@ -20,12 +21,28 @@ from paribus._nuisance.samplers.protocol import Law, Residual
 from paribus._regression.dictionary import Kind, Term
 from paribus._types import Floats, Ints
 
+WEIGHTS = {
+    "line": 16,
+    "line on ranks": 10,
+    "score": 2,
+    "curve": 1,
+    "shape": 1,
+    "model": 1,
+    "given model": 0.5,
+}
+"""Most effects have a slope, and those that have none are seldom faint. The line keeps over half the level even beside
+all others, so a 95% interval that is clear of no effect goes with a p-value below 0.1."""
+
+
+def combine_directions(pvalues: Mapping[str, Floats]) -> Floats:
+    return combine(pvalues, WEIGHTS)
+
 
 class Reading(NamedTuple):
     """Of one feature."""
 
     pvalues: dict[str, float]
-    """By direction, as in `combination.WEIGHTS`."""
+    """By direction, as in `WEIGHTS`."""
     slopes: Floats | None
     """(4, subjects, contrasts): each value, error, low and high limit, for a unit of the column."""
     tabulated: Tabulated | None = None

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paribus._inference.combination import combine
 from paribus._inference.multiplicity import benjamini_hochberg
-from paribus._methods.estimates.directions import Feature, Reading, Regressions, read
+from paribus._methods.estimates.directions import Feature, Reading, Regressions, combine_directions, read
 from paribus._methods.estimates.fits import is_line
 from paribus._methods.estimates.variables import Variable, variables_of
 from paribus._methods.evidence import Evidence
@@ -46,7 +45,7 @@ class Estimates(NamedTuple):
         return Evidence(None, settings=settings, drawn=self.features)
 
     def pvalues(self) -> dict[str, Floats]:
-        """By direction, as `combine` takes them. A curve that the screen ruled out has spent its share all the same."""
+        """By direction. A curve that the screen ruled out has spent its share all the same."""
         names = dict.fromkeys(name for each in self.readings for name in each.pvalues)
         found = {name: np.array([each.pvalues.get(name, np.nan) for each in self.readings]) for name in names}
         curve = found.get("curve", np.full(len(self.readings), np.nan))
@@ -81,7 +80,7 @@ def estimate_features(nuisances: Nuisances, features: Ints) -> Estimates:
     found = Estimates(regressions, features, *readings_of(np.ones(len(laws), dtype=bool)), can_curve)
     if is_final.all():
         return found
-    pvalues = combine(found.pvalues())
+    pvalues = combine_directions(found.pvalues())
     if (again := ~is_final & _in_doubt(pvalues)).any():
         sampler.laws(compress(columns, again))
         variables, readings = readings_of(again)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property, wraps
 from itertools import chain, pairwise
 from typing import Any, TypeVar, cast
@@ -19,6 +20,7 @@ from paribus._nuisance.samplers.external import fit_external_block
 from paribus._nuisance.samplers.gaps import (
     Filling,
     StandIns,
+    drawn_into_gaps,
     filled,
     fillings,
     fit_on_usable_rows,
@@ -65,6 +67,7 @@ class Sampler:
         self._choice = choice if choice is None or is_own else Estimators.of(choice)
         self._problem, self._seeds, self._workers = problem, seeds, workers
         self._fitted: dict[Key, Sketch] = {}
+        self._drawn: dict[int, Floats] = {}
         self.stand_ins: StandIns = {}
         self.is_external = is_own
         self.name = "built-in" if choice is None else " ".join(repr(choice).split())
@@ -72,17 +75,32 @@ class Sampler:
     @_of_the_columns
     def dictionary(self) -> Dictionary:
         problem = self._problem
-        extra = len(problem.unlabeled)
-        values = np.vstack([problem.table.values, problem.unlabeled]) if extra else problem.table.values
-        sampling = problem.sampling.extended(extra)
+        extra, values = len(problem.unlabeled), problem.table.values
+        values = np.vstack([values, problem.unlabeled]) if extra or self._drawn else values
+        hidden, sampling = {j: np.isnan(values[:, j]) for j in self._drawn}, problem.sampling.extended(extra)
+        for j, column in self._drawn.items():
+            values[:, j] = column
         return Dictionary(
-            values, problem.categorical, problem.active, sampling, self._workers, problem.shared, problem.forms
+            values, problem.categorical, problem.active, sampling, self._workers, problem.shared, problem.forms, hidden
         )
+
+    @property
+    def _values(self) -> Floats:
+        """Of the labelled rows."""
+        values = self._problem.table.values
+        return self.dictionary.values[: len(values)] if self._drawn else values
 
     def of(self, problem: Problem) -> "Sampler":
         """The same kind of sampler, unfitted."""
         other = Sampler(None, problem, self._seeds, self._workers)
         other._choice, other.is_external, other.name = self._choice, self.is_external, self.name
+        return other
+
+    def hiding_gaps(self, groups: Sequence[Ints]) -> "Sampler":
+        """An unfitted one, for which these columns are complete but for their own tests."""
+        other, rng = self.of(self._problem), replace(self._seeds, is_fixed=True).stream("gaps")
+        for columns in groups:
+            other._drawn |= zip(columns.tolist(), drawn_into_gaps(self._neighbourhoods, columns, rng).T, strict=True)
         return other
 
     def holding(self, stand_ins: StandIns) -> "Sampler":
@@ -105,9 +123,7 @@ class Sampler:
     def fillings(self) -> dict[int, Filling]:
         """For each numeric column that has gaps on the labelled rows."""
         problem = self._problem
-        if not len(
-            gappy := np.flatnonzero(problem.active & ~problem.categorical & np.isnan(problem.table.values).any(0))
-        ):
+        if not len(gappy := np.flatnonzero(problem.active & ~problem.categorical & np.isnan(self._values).any(0))):
             return {}
         tasks = [(self._neighbourhoods, np.concatenate(block)) for block in self._blocks(list(gappy[:, None]))]
         found = chain.from_iterable(self._workers.map("Filling gaps", fillings, tasks))
@@ -195,11 +211,11 @@ class Sampler:
     @property
     def completed(self) -> Floats:
         """The table with its missing numbers filled; the table itself if there are none."""
-        return self._filled if self.fillings else self._problem.table.values
+        return self._filled if self.fillings else self._values
 
     @_of_the_columns
     def _filled(self) -> Floats:
-        return filled(self._problem.table.values, self.fillings)
+        return filled(self._values, self.fillings)
 
     @_of_the_columns
     def outcome_dictionary(self) -> Dictionary:

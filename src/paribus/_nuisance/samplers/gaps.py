@@ -18,7 +18,7 @@ from paribus._data.limits import MIN_ROWS
 from paribus._data.packed import columns_of
 from paribus._nuisance.samplers.donors import DonorLaw
 from paribus._nuisance.samplers.flexible import refine
-from paribus._nuisance.samplers.laws import target_slots
+from paribus._nuisance.samplers.laws import build_law, target_slots
 from paribus._nuisance.samplers.neighbours import Neighbourhoods
 from paribus._nuisance.samplers.protocol import QUADRATURE_POINTS, Law
 from paribus._nuisance.samplers.slot_fit import SlotFit
@@ -44,6 +44,8 @@ class Filling(NamedTuple):
     terms: tuple[Term, ...]
     is_selective: bool
     """Whether its gaps lie among its low or its high values."""
+    is_limited: bool
+    """Whether they lie beyond a detection limit."""
 
 
 def filled(values: Floats, by_column: Mapping[int, Filling]) -> Floats:
@@ -80,12 +82,12 @@ def _filling(dictionary: Dictionary, fit: SlotFit, gaps: Bools) -> Filling:
         likeness = max(np.corrcoef(hints[~gaps], rankdata(seen))[0, 1], 0)
     apart, chance = hints[gaps].mean() - hints[~gaps].mean(), _CLEAR * np.sqrt(1 / len(values) + 1 / len(seen))
     is_selective, is_measured = bool(abs(apart) > chance), not dictionary.is_discrete(j)
-    if is_measured and (side := _limited_side(seen, apart, likeness, chance)):
+    if side := _limited_side(seen, apart, likeness, chance) if is_measured else 0:
         # Close neighbours know of a longer tail than the normal one.
         values, is_selective = side * np.maximum(side * values, side * _lost_tail(seen, side, hints, gaps)), True
     elif not (is_selective and is_measured):
         values = values.clip(seen.min(), seen.max())
-    return Filling(values, fit.residuals, fit.terms, is_selective)
+    return Filling(values, fit.residuals, fit.terms, is_selective, bool(side))
 
 
 def _limited_side(seen: Floats, apart: float, likeness: float, chance: float) -> int:
@@ -129,6 +131,15 @@ def _lost_tail(seen: Floats, side: int, hints: Floats, gaps: Bools) -> Floats:
     return np.asarray(np.exp(values) if is_log else values)
 
 
+def drawn_into_gaps(neighbourhoods: Neighbourhoods, columns: Ints, rng: np.random.Generator) -> Floats:
+    """(rows, columns): their values, and in their gaps one draw from their joint law given the other columns."""
+    dictionary, own = neighbourhoods.dictionary, neighbourhoods.dictionary.values[:, columns]
+    (fits,) = neighbourhoods.checked([columns], neighbourhoods.fit([columns], [target_slots(dictionary, columns)]))
+    law = build_law(dictionary, columns, [refine(dictionary, fit, columns, spread=False) for fit in fits])
+    drawn = replace(law, missing=np.zeros_like(law.missing)).draw(np.arange(len(own)), 1, rng)[0]
+    return np.where(np.isnan(own), drawn, own)
+
+
 def fit_on_usable_rows(
     neighbourhoods: Neighbourhoods, features: Sequence[Ints], stand_ins: StandIns
 ) -> list[list[SlotFit]]:
@@ -136,10 +147,12 @@ def fit_on_usable_rows(
     dictionary = neighbourhoods.dictionary
     usable: list[Bools | None] = []
     for columns in features:
-        if not (needed := [k for j in columns.tolist() for k in stand_ins.get(j, ()) if k not in columns]):
+        needed = [k for j in columns.tolist() for k in stand_ins.get(j, ()) if k not in columns]
+        is_hidden = dictionary.hidden_gaps.keys() >= set(columns.tolist())
+        if not (needed or is_hidden):
             usable.append(None)
             continue
-        complete = np.isnan(dictionary.values[:, needed]).sum(1) == 0
+        complete = np.asarray(~dictionary.gaps(needed).any(1) & ~(is_hidden & dictionary.gaps([*columns]).all(1)))
         # The members of a group each leave enough rows, but all together they may not.
         is_enough = (complete[:, None] & ~np.isnan(dictionary.values[:, columns])).sum(0).min() >= MIN_ROWS
         usable.append(complete if is_enough else None)
