@@ -1,7 +1,7 @@
 """The calibration of tables that are analysed in blocks of rows.
 
 What pooling can get wrong grows with the number of blocks and falls with their size. So these blocks are about a
-fortieth of the real ones: their rows squared, over the table's, are under half of what the tallest accepted table has.
+thirtieth of the real ones: their rows squared, over the table's, are under half of what the tallest accepted table has.
 """
 
 from collections.abc import Callable

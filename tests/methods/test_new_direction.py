@@ -35,6 +35,6 @@ def test_a_slope_that_varies_with_the_other_columns_is_found(module):
     y = rng.normal(1.5 * X[:, 0] * ((X[:, 1:] ** 2).mean(1) - 1))
     found = estimates.estimate_features(Nuisances.of(X, y, rng=0), np.arange(40)).pvalues()
     with_it = module["combine_directions"](found)
-    assert np.flatnonzero(with_it < 1e-3).tolist() == [0]
+    assert with_it[0] < 1e-4 < with_it[1:].min()
     del found["varying slope"]
     assert directions.combine_directions(found)[0] > 0.01

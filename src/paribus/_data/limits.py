@@ -11,7 +11,7 @@ MOST_LEVELS = 200
 MAX_COLUMNS = 100_000  # a run holds about ten times the table, and its time grows with the square of the columns
 MAX_CELLS = 100_000_000
 MAX_BYTES = 400_000_000  # the cells of a table that is held at a byte each
-BLOCK_ROWS = 150_000  # of a table that is analysed in blocks; so many rows of 30 columns fit in 2 GB
+BLOCK_ROWS = 125_000  # of a table that is analysed in blocks; so many rows of 30 columns fit in 2 GB
 MAX_BLOCKS = 100  # the error that is allowed for each block's bias then outweighs what more would add
 MAX_COUNTED = 2_000_000  # a table of counts is written out row by row, and a survey's weights usually add up to more
 
@@ -26,7 +26,7 @@ def check_size(rows: int, columns: int, cell_bytes: int = 8) -> None:
 
 def needs_blocks(rows: int) -> bool:
     """Past 200,000. A table that is only a little over one block would lose more by the split than it saves."""
-    return 3 * rows > 4 * BLOCK_ROWS
+    return 5 * rows > 8 * BLOCK_ROWS
 
 
 def check_blocks(rows: int, columns: int) -> None:
