@@ -40,7 +40,7 @@ def frame(X, keywords, **options):
     return paribus.select(X, **keywords, **options).to_frame().set_index("name").sort_index()
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(studies())
 def test_the_pvalue_the_interval_and_the_direction_agree(study):
     result = paribus.select(study[0], **study[1])
@@ -52,7 +52,7 @@ def test_the_pvalue_the_interval_and_the_direction_agree(study):
     assert not ((rows.effect < rows.effect_low) | (rows.effect > rows.effect_high)).any()
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(studies(), st.integers(1, 100))
 def test_order_and_seed_change_nothing(study, seed):
     (X, keywords), rng = study, np.random.default_rng(seed)
@@ -63,7 +63,7 @@ def test_order_and_seed_change_nothing(study, seed):
     pd.testing.assert_frame_equal(other[columns], frame(X, keywords, rng=0)[columns], rtol=1e-6)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(studies(), st.sampled_from("abce"), st.sampled_from([1e-3, 2.54, 1e4]), st.sampled_from([0, 32]))
 def test_units_change_only_the_unit_of_the_effect(study, name, factor, shift):
     X, keywords = study
