@@ -95,9 +95,8 @@ def record(
     if missingness:
         said.append(
             f"Whether these columns are missing itself predicts the outcome: {listing(dict(missingness), 8)}. That is "
-            "a finding about the gaps, not the values. If the outcome itself makes a column that matters go missing, "
-            "the effects can be too small, as in any regression on the complete rows. To see what depends on the "
-            "gaps, run again without these columns."
+            "a finding about the gaps, not the values. If the outcome causes the gaps of a column that matters, "
+            "effects come out too small; run again without it to compare."
         )
     return Run(
         features.names,
