@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paribus._inference.inflation import variance_inflation
-from paribus._methods.relatives import with_background
 from paribus._regression.curves import STEP
 from paribus._regression.dictionary import Term
 from paribus._regression.smooths import _Trial
@@ -43,10 +42,6 @@ def _undiscounted(costs: Any, term: Term) -> float:
 def _untempered(*arguments: Any) -> tuple[float, np.ndarray, np.ndarray]:
     _, excess, concentration = variance_inflation(*arguments)
     return 1, 0 * excess, concentration
-
-
-def _only_foreign(nuisances: Any, pool: Any, *others: Any) -> Any:
-    return found if (found := with_background(nuisances, pool, *others)).background.is_foreign else pool
 
 
 def _first_curve(trial: _Trial, *arguments: Any, both: Any = _Trial._slopes) -> np.ndarray:
@@ -196,9 +191,6 @@ PARTS = {
         lambda nuisances, pool, *_: pool,
     ),
     # Sets
-    "crowding": Part(
-        "allows for many small effects in a wide table", "planted/genes*", f"{_SETS}.with_background", _only_foreign
-    ),
     "lineages": Part(
         "joins a follower's set to its leader's", "followers/* copies/*", "_methods.sets._lineages", _empty
     ),

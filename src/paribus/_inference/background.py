@@ -26,8 +26,6 @@ class Background(NamedTuple):
     """(levels, components), over that of the noise."""
     tempering: float
     """What a row is worth."""
-    is_foreign: bool = False
-    """Whether its causes lie outside the table."""
 
     @classmethod
     def none(cls, terms: int, outputs: int) -> "Background":

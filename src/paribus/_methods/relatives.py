@@ -54,11 +54,9 @@ def with_background(nuisances: Nuisances, pool: Pool, background: Background, is
         # Relatives share curves and products too, along which the components of the lines take nothing out. So those
         # vary more by the background's whole strength, and a product is the best of the variables squared.
         excess = kinship.sum() / rows * is_bent * penalty(pool.variables) * (1 + (pool.owners[1] >= 0))
-        background = background._replace(tempering=background.tempering * worth, is_foreign=True)
+        background = background._replace(tempering=background.tempering * worth)
         return replace(pool, rows=pool.rows * worth, log_share=pool.log_share - excess / 2, background=background)
-    # With more columns than rows, a few chance effects can stand in for many small ones. Any sign of those counts.
-    is_crowded = pool.variables > pool.rows and chances @ (LEVEL_POWERS <= OWN_EFFECTS) > _PRIOR_ODDS
-    return replace(pool, background=background) if is_crowded else pool
+    return pool
 
 
 def unseen_relatives(nuisances: Nuisances) -> list[str]:

@@ -42,7 +42,7 @@ def sample_few_effects(nuisances: Nuisances, for_sets: bool = True) -> Posterior
     nuisances = nuisances.in_blocks()
     variable_of, features = _variables(nuisances)
     model, rng = few_effects(nuisances, variable_of, len(features)), nuisances.seeds.stream("sets")
-    if not (for_sets or model.pool.background.is_foreign):
+    if not (for_sets or model.pool.background.is_present):
         return None
     draws, chains = _sample(model, len(nuisances.regression.terms), rng)
     return Posterior(model, draws, chains.count, variable_of, features, _kinship(model, chains))
@@ -91,7 +91,7 @@ def _sample(model: FewEffects, size: int, rng: np.random.Generator) -> tuple[Dra
 
 
 def _kinship(model: FewEffects, chains: Chains) -> Floats | None:
-    if not (background := model.pool.background).is_foreign:
+    if not (background := model.pool.background).is_present:
         return None
     return chains.level_chances(_unshadowed(model, chains.clear_terms)) @ background.variances
 
