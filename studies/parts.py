@@ -116,7 +116,7 @@ PARTS = {
     ),
     "rivals": Part(
         "adjusts a chosen variable for its neighbours",
-        "select/weak",
+        "select/weak sets/narrow",
         "_methods.estimates.fits.Fits._rivals",
         lambda fits, columns: np.empty((0, len(fits.residuals))),
     ),

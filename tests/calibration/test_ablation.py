@@ -5,13 +5,15 @@ import pytest
 from studies import ablation_page
 from studies.ablation_cells import CELLS, DESIGNS, matches
 from studies.parts import PARTS
+from studies.real_tables import has_data
 
 
 @pytest.mark.parametrize("name", PARTS)
 def test_each_part_names_real_code_and_designs(name):
     assert resolve_name(f"paribus.{PARTS[name].target}") is not PARTS[name].off
-    for pattern in set(PARTS[name].made_for.split()) - {"ordinary/*"}:
-        assert any(matches(design, pattern) for design in DESIGNS), pattern
+    for pattern in PARTS[name].made_for.split():
+        needs_real_tables = pattern == "ordinary/*" or (pattern.startswith("planted/") and not has_data())
+        assert needs_real_tables or any(matches(design, pattern) for design in DESIGNS), pattern
 
 
 def test_a_part_taken_out_shows_on_the_page():
