@@ -251,3 +251,11 @@ def test_the_patients_of_pbcseq_are_noticed(real_file):
     visits = pd.read_csv(real_file("pbcseq"))
     result = paribus.select(visits.drop(columns="bili"), np.log(visits["bili"]), rng=0)
     assert (result.settings["dependence"], result.settings["clusters"]) == ("within the levels of 'id'", 312)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_subjects_with_slopes_of_their_own_become_clusters_and_the_mean_slope_is_found(seed):
+    rng, subject, day = np.random.default_rng(seed), np.arange(180) // 10, np.arange(180) % 10
+    y = rng.normal(rng.normal(250, 25, 18)[subject] + rng.normal(10, 8, 18)[subject] * day, 20)
+    result = paribus.select(pd.DataFrame({"day": day, "subject": [f"S{k}" for k in subject]}), y)
+    assert (result.selected, result.settings["clusters"]) == (["day"], 18)

@@ -15,6 +15,7 @@ from scipy.special import ndtr, ndtri
 
 from paribus._data.sampling import evenly, numbered
 from paribus._data.shared import NO_COLUMN
+from paribus._inference.adjusted import SPANNED
 from paribus._inference.likeness import Likeness, likeness
 from paribus._methods.dependence.candidates import (
     Grouping,
@@ -75,7 +76,12 @@ class Residuals:
         sampling, fit = self.nuisances.problem.sampling, self.nuisances.regression.remainder.informed
         if not len(lines := self._beside_columns(grouping, grouping.groups)):
             return False
-        products = fit.residuals(lines[evenly(np.arange(len(lines)), 4 * SCREENED_COLUMNS)]) * self._outcome[0]
+        lines = lines[evenly(np.arange(len(lines)), 4 * SCREENED_COLUMNS)]
+        left, effects = fit.residuals(lines), self.nuisances.problem.shared.terms(len(sampling.weights))
+        # The regression leaves only rounding of a line that it holds, and that line's slope may vary by level too.
+        is_held = left.var(1) < SPANNED * lines.var(1)
+        if not len(products := np.vstack([left[~is_held], _left_by(effects, lines[is_held])]) * self._outcome[0]):
+            return False
         found = likeness(products - products.mean(1, keepdims=True), grouping.groups, sampling.clusters)
         # The effects tie each level's residuals together by 1 / pairs, which the tests allow for.
         is_clear = min(_together(found), found.pvalue.min() * len(found.pvalue)) < _LEVEL
