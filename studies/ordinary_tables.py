@@ -52,21 +52,6 @@ def ordinary(kind: str, seed: int) -> Simulation:
     return Simulation(X, y, np.array(support, dtype=int))
 
 
-def textbook(data: Simulation, level: float = 0.1) -> np.ndarray:
-    """Least squares or logistic regression on all columns, a Wald test of each, and Benjamini–Hochberg."""
-    import statsmodels.api as sm
-
-    design, owner = _design(pd.DataFrame(data.X))
-    family = sm.families.Binomial() if len(np.unique(data.y)) == 2 else None
-    fit = sm.GLM(data.y, sm.add_constant(design), family).fit()
-    slopes, covariance, pvalues = fit.params[1:], fit.cov_params()[1:, 1:], []
-    for own in (np.flatnonzero(owner == j) for j in range(data.X.shape[1])):
-        pvalues.append(
-            stats.chi2.sf(slopes[own] @ np.linalg.pinv(covariance[np.ix_(own, own)]) @ slopes[own], len(own))
-        )
-    return np.asarray(stats.false_discovery_control(pvalues) <= level)
-
-
 @cache
 def _table(package: str, name: str) -> pd.DataFrame:
     """The complete rows of its numbers and short lists of labels, without identifiers."""

@@ -1,4 +1,4 @@
-"""Standard errors and p-values of `importance`, against slow versions of the formulas in docs/methods.md."""
+"""Standard errors and p-values of `importance`, against slow versions of their formulas."""
 
 import numpy as np
 import pytest

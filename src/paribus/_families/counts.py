@@ -102,10 +102,10 @@ class Counts(ScoredFamily):
     def expansions(self, design: Floats, weights: Floats) -> list[Expansion]:
         """The negative binomial's likelihood is a binomial's of count + 1/α trials, each of chance αμ / (1 + αμ)."""
         (plain,) = super().expansions(design, weights)
-        mean = self.exposure * self.inverse_link(plain.fitted)
-        alpha = self._dispersion(design, mean, weights)
-        observed = (weights > 0) * mean * (1 + alpha * self.values) / (1 + alpha * mean) ** 2
-        return [plain._replace(exact=partial(of_events, information=observed, chance=1 - 1 / (1 + alpha * mean)))]
+        expected, mean = plain.information[0], self.exposure * self.inverse_link(plain.fitted)
+        chance = 1 - expected / (mean + 1e-300)
+        observed = (weights > 0) * (expected + chance * plain.residuals[0]).clip(0)
+        return [plain._replace(exact=partial(of_events, information=observed, chance=chance))]
 
     def _dispersion(self, design: Floats, mean: Floats, weights: Floats) -> float:
         """Large counts draw the fit towards them, so each mean is moved half way to its fit without the row."""

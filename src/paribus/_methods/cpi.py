@@ -67,7 +67,7 @@ def permutation_estimates(method: str, scores: Redrawn, draws: int, sampling: Sa
     """Estimates and their standard errors.
 
     The rows show neither the error of the fitted model nor that of the pool of residuals. To first order the two add
-    a multiple of the efficient score, `change_of_mean`, to each row's influence (see docs/methods.md).
+    a multiple of the efficient score, `change_of_mean`, to each row's influence.
     """
     rows: Floats
     unseen: Floats
