@@ -28,6 +28,7 @@ page: $(VENV)/.dev
 	$(BIN)/python -m studies.page
 
 comparison: $(VENV)/.peers
+	$(BIN)/python -m studies.peer_study $(ARGS)
 	$(BIN)/python -m studies.comparison $(ARGS)
 
 benchmark: $(VENV)/.peers

@@ -9,6 +9,7 @@ import pandas as pd
 
 from studies.ablation_cells import POWERS, RATES
 from studies.cells import Measures, Summary, summarise
+from studies.digest import present_digest
 from studies.page import figure
 from studies.parts import PARTS
 from studies.runner import REPORTED_SEEDS, saved_repeats
@@ -70,7 +71,7 @@ def every_cell(done: Repeats) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    saved = saved_repeats(Path("study-results/ablation.jsonl"))
+    saved = saved_repeats(Path("study-results/ablation.jsonl"), present_digest())
     reported = {name: [each for seed, each in own.items() if seed >= REPORTED_SEEDS] for name, own in saved.items()}
     if not any(reported.values()):
         raise SystemExit("There are no repeats of the present code; run `make ablation` first.")

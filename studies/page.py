@@ -8,6 +8,7 @@ from pathlib import Path
 
 from studies import calibration
 from studies.cells import Cell, Measures, Summary, summarise
+from studies.digest import present_digest
 from studies.runner import REPORTED_SEEDS, saved_repeats
 
 Column = Callable[[Mapping[str, Summary]], str]
@@ -239,7 +240,7 @@ rejected by that check.
 
 def page(results: Path) -> str:
     """A cell that the present code has not run has no row."""
-    done = saved_repeats(results / "calibration.jsonl")
+    done = saved_repeats(results / "calibration.jsonl", present_digest())
     if not done:
         raise SystemExit(f"{results} holds no repeats of the present code; run `make study` first.")
     return "\n".join([_HEAD, *(line for table in TABLES for line in table.lines(calibration.CELLS, done))])

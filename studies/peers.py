@@ -13,8 +13,8 @@ from sklearn.linear_model import LassoCV
 from sklearn.model_selection import KFold
 
 from paribus.datasets import Simulation
+from studies.compared_tables import FDR
 
-FDR = 0.1
 _TUNED_PERMUTATIONS = 10  # a fifth of the default, or the study would take days
 
 Peer = Callable[[Simulation, int], np.ndarray]
@@ -38,12 +38,11 @@ def _cfi(tuned: bool, data: Simulation, seed: int) -> np.ndarray:
     return np.asarray(peer.fdr_selection(FDR))
 
 
-def _cross_validated(name: str, tuned: bool, data: Simulation, seed: int) -> np.ndarray:
-    import hidimstat
+def _cross_validated(tuned: bool, data: Simulation, seed: int) -> np.ndarray:
+    from hidimstat import CFICV
 
     options = {"random_state": seed} | ({"n_permutations": _TUNED_PERMUTATIONS} if tuned else {})
-    folds = KFold(3, shuffle=True, random_state=seed)
-    peer = getattr(hidimstat, name)(_model(tuned), folds, **options if name == "CFICV" else {})
+    peer = CFICV(_model(tuned), KFold(3, shuffle=True, random_state=seed), **options)
     peer.fit_importance(data.X, data.y)
     return np.asarray(peer.fdr_selection(FDR))
 
@@ -85,8 +84,7 @@ def _knockpy(tuned: bool, data: Simulation, seed: int, fdr: float = FDR) -> np.n
 
 _METHODS: dict[str, Callable[[bool, Simulation, int], np.ndarray]] = {
     "CFI": _cfi,
-    "CFICV": partial(_cross_validated, "CFICV"),
-    "LOCOCV": partial(_cross_validated, "LOCOCV"),
+    "CFICV": _cross_validated,
     "D0CRT": _d0crt,
     "ModelXKnockoff": _model_x,
     "knockpy": _knockpy,

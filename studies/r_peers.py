@@ -20,6 +20,18 @@ by_pvalue <- function(z) as.list(which(p.adjust(2 * pnorm(-abs(z)), "BH") <= 0.1
 wald <- function(fit, variance, X) by_pvalue(tail(coef(fit) / sqrt(diag(variance))[seq_along(coef(fit))], ncol(X)))
 slopes <- function(fit, X) lapply(list(coef(fit), sqrt(diag(vcov(fit)))[seq_along(coef(fit))]), tail, ncol(X))
 peers <- list(
+  regression = function(y, z, X) {
+    is_binary <- all(y %in% 0:1)
+    fit <- if (is_binary) suppressWarnings(glm(y ~ X, binomial)) else lm(y ~ X)
+    b <- coef(fit)[-1]; V <- vcov(fit)[-1, -1]; owner <- z[seq_along(b)]
+    test <- function(j) {
+      k <- which(owner == j & !is.na(b))
+      if (!length(k)) return(1)
+      wald <- b[k] %*% solve(V[k, k], b[k], tol = 0) / length(k)
+      pf(wald, length(k), if (is_binary) Inf else df.residual(fit), lower.tail = FALSE)
+    }
+    as.list(unique(owner)[p.adjust(sapply(unique(owner), test), "BH") <= 0.1])
+  },
   susieR = function(y, z, X) susieR::susie(X, y, coverage = 0.9)$sets$cs,
   susie_seconds = function(y, z, X) list(sum(system.time(susieR::susie(X, y, coverage = 0.9))[1:2])),
   cox = function(y, z, X) { fit <- survival::coxph(survival::Surv(y, z) ~ X); wald(fit, vcov(fit), X) },
@@ -48,9 +60,21 @@ while (length(request <- scan(requests, "", nlines = 1, sep = "\\t", quiet = TRU
 
 def credible_sets(data: Simulation) -> list[set[int]]:
     """susieR's 90% sets, at its other defaults. A label enters as one indicator for each level."""
-    parts = [pd.get_dummies(data.X[[name]]) for name in data.X]
-    owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    parts, owner = _indicators(data)
     return [{int(owner[int(k) - 1]) for k in each} for each in _ask("susieR", data.y, data.y, *parts)]
+
+
+def regression_selection(data: Simulation) -> list[set[int]]:
+    """Benjamini–Hochberg at 0.1 on `lm`, or a logistic `glm`, of all columns. A label's levels are tested together."""
+    parts, owner = _indicators(data, drop_first=True)
+    return [{int(each[0])} for each in _ask("regression", data.y, np.resize(owner, len(data.y)), *parts)]
+
+
+def _indicators(data: Simulation, drop_first: bool = False) -> tuple[list[pd.DataFrame], np.ndarray]:
+    """Each column as numbers, and the position of the column that each number comes from."""
+    X = pd.DataFrame(data.X)
+    parts = [pd.get_dummies(X[[name]], drop_first=drop_first) for name in X]
+    return parts, np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
 
 
 def susie_seconds(data: Simulation) -> float:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 from importlib import import_module
 from itertools import accumulate, starmap
@@ -25,7 +25,7 @@ FEWEST_REPEATS, SECOND_LOOK = 2, 5
 _SECONDS_A_TASK = 20  # all that a stop can lose
 
 
-def study_command(name: str, cells: Sequence[Cell]) -> click.Command:
+def study_command(name: str, cells: Sequence[Cell], code: Callable[[], str] = present_digest) -> click.Command:
     @click.command(name, help=f"Run the {name} study, or the cells that match PATTERNS such as 'select/*'.")
     @click.argument("patterns", nargs=-1)
     @click.option("--repeats", type=int, help="At most this many repeats a cell.")
@@ -42,7 +42,7 @@ def study_command(name: str, cells: Sequence[Cell]) -> click.Command:
         seeds = {
             cell.name: range(first_seed, first_seed + min(cell.repeats, repeats or cell.repeats)) for cell in chosen
         }
-        done = _run_missing(chosen, seeds, seconds, jobs, out)
+        done = _run_missing(chosen, seeds, seconds, jobs, out, code())
         passed = True
         for cell in chosen:
             summary = summarise(own := _in_turn(done[cell.name], seeds[cell.name]))
@@ -53,20 +53,20 @@ def study_command(name: str, cells: Sequence[Cell]) -> click.Command:
     return command
 
 
-def saved_repeats(path: Path) -> dict[str, dict[int, Measures]]:
-    """Those that the present code made, by cell and seed. A last line that a stop cut short is left out."""
+def saved_repeats(path: Path, code: str) -> dict[str, dict[int, Measures]]:
+    """Those that the code with this digest made, by cell and seed. A last line that a stop cut short is left out."""
     done: dict[str, dict[int, Measures]] = defaultdict(dict)
     for record in map(json.loads, path.read_text().split("\n")[:-1] if path.exists() else []):
-        if record.get("code") == present_digest():
+        if record.get("code") == code:
             done[record["cell"]][record["seed"]] = record["measures"]
     return done
 
 
 def _run_missing(
-    cells: Sequence[Cell], seeds: Mapping[str, range], seconds: float, jobs: int, out: Path
+    cells: Sequence[Cell], seeds: Mapping[str, range], seconds: float, jobs: int, out: Path, code: str
 ) -> dict[str, dict[int, Measures]]:
     out.parent.mkdir(parents=True, exist_ok=True)
-    code, done = present_digest(), saved_repeats(out)
+    done = saved_repeats(out, code)
 
     def tasks() -> Iterator[tuple[Cell, list[int], float]]:
         for cell in cells:

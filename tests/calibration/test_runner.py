@@ -21,15 +21,15 @@ def test_a_stopped_study_resumes_and_a_miss_fails_it(tmp_path):
     assert (result.exit_code, "FAILED: fdr" in result.output) == (1, True)
 
 
-def test_a_study_never_resumes_from_other_code(tmp_path, monkeypatch):
+def test_a_study_never_resumes_from_other_code(tmp_path):
     seen, out = [], tmp_path / "out.jsonl"
-    command = study_command("demo", [Cell("c", lambda seed: seen.append(seed) or {"fdr": rate}, {"fdr": 0.1})])
+    cell = Cell("c", lambda seed: seen.append(seed) or {"fdr": rate}, {"fdr": 0.1})
+    command = study_command("demo", [cell], lambda: f"code with a rate of {rate}")
     options = ["--jobs", "1", "--first-seed", "0", "--out", str(out), "--repeats", "2"]
     out.write_text(json.dumps({"cell": "c", "seed": 0, "measures": {"fdr": 0.0}}) + "\n")
     rate = 0.0
     assert CliRunner().invoke(command, options).exit_code == 0
     rate = 0.5
-    monkeypatch.setattr(runner, "present_digest", lambda: "other")
     assert "FAILED: fdr" in CliRunner().invoke(command, options).output
     assert seen == [0, 1, 0, 1]
 
