@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from paribus.datasets import Simulation, simulate
+from studies.dependent_designs import stations
 from studies.tall_cells import derived
 
 
@@ -43,6 +44,32 @@ def _sites(seed: int) -> Simulation:
     site, effects = rng.integers(50, size=700), rng.normal(size=50)
     X = pd.DataFrame(rng.normal(effects[site, None], 0.8, (700, 4))).assign(site=site.astype(str))
     return Simulation(X, rng.normal(1.5 * effects[site]), np.array([4]))
+
+
+def _regions(seed: int) -> Simulation:
+    """A label that matters, four null columns that follow its effect, and too many others for the whole regression."""
+    rng = np.random.default_rng(seed)
+    region, effects = rng.integers(20, size=400), rng.normal(size=20)
+    X = pd.DataFrame(np.hstack([rng.normal(effects[region, None], 0.8, (400, 4)), rng.normal(size=(400, 76))]))
+    y = rng.normal(0.4 * (effects[region] + X[10] + X[11]))
+    return Simulation(X.assign(region=[chr(ord("a") + k) for k in region]), y, np.array([10, 11, 80]))
+
+
+def _reordered(data: Simulation, rows: np.ndarray) -> Simulation:
+    return replace(data, X=pd.DataFrame(data.X).iloc[rows].reset_index(drop=True), y=data.y[rows])
+
+
+def _shuffled_stations(seed: int) -> Simulation:
+    data = stations(rng := np.random.default_rng(seed))
+    return _reordered(data, rng.permutation(len(data.y)))
+
+
+def _ranked_within_grades(seed: int) -> Simulation:
+    """Listed by a grade that matters, and within it by a score that the table lacks."""
+    X = (rng := np.random.default_rng(seed)).normal(size=(600, 10))
+    X[:, 0] = rng.integers(5, size=600)
+    y = rng.normal(0.2 * X[:, :3].sum(1))
+    return _reordered(Simulation(X, y, np.arange(3)), np.lexsort([rng.normal(y), X[:, 0]]))
 
 
 def _totals(seed: int) -> Simulation:
@@ -83,6 +110,9 @@ FURTHER: dict[str, Callable[[int], Simulation]] = {
     "rare-flags": _flags,
     "rare-labels": _rare_labels,
     "sites": _sites,
+    "regions": _regions,
+    "shuffled-stations": _shuffled_stations,
+    "ranked-within-grades": _ranked_within_grades,
     "totals": _totals,
     "derived": lambda seed: derived(np.random.default_rng(seed), 10_000),
 }

@@ -7,7 +7,6 @@ import numpy as np
 from paribus._inference.inflation import variance_inflation
 from paribus._regression.curves import STEP
 from paribus._regression.dictionary import Term
-from paribus._regression.smooths import _Trial
 
 
 class Part(NamedTuple):
@@ -42,10 +41,6 @@ def _undiscounted(costs: Any, term: Term) -> float:
 def _untempered(*arguments: Any) -> tuple[float, np.ndarray, np.ndarray]:
     _, excess, concentration = variance_inflation(*arguments)
     return 1, 0 * excess, concentration
-
-
-def _first_curve(trial: _Trial, *arguments: Any, both: Any = _Trial._slopes) -> np.ndarray:
-    return np.asarray(both(trial, *arguments)[: trial._outputs])
 
 
 _DESIGN, _SAMPLER, _SETS = "_methods.estimates.design", "_nuisance.samplers", "_methods.few_effects"
@@ -90,29 +85,11 @@ PARTS = {
         f"{_DESIGN}._steady",
         lambda nuisances, outcome, chosen: list(chosen),
     ),
-    "bearing-labels": Part(
-        "takes all levels of a label that bears on the outcome",
-        "further/sites",
-        f"{_DESIGN}._bearing_labels",
-        _empty,
-    ),
-    "cluster-terms": Part(
-        "drops terms that fit a few clusters by chance",
-        "rows/*-clusters",
-        f"{_DESIGN}._borne_by_clusters",
-        lambda nuisances, outcome, terms, fixed: terms,
-    ),
     "factor-start": Part(
         "starts the search beside the columns' common factors",
         "select/factor",
         f"{_SAMPLER}.fitting.Sampler.factors",
         property(lambda sampler: sampler.completed.T[:0]),
-    ),
-    "series-lines": Part(
-        "also looks for lines in the steps of a time series",
-        "rows/*-walks rows/wide-series",
-        "_nuisance.models.regression.OutcomeRegression._lines_by_innovations",
-        _empty,
     ),
     "rivals": Part(
         "adjusts a chosen variable for its neighbours",
@@ -154,7 +131,7 @@ PARTS = {
     "trees": Part("boosts trees on the residuals", "learned/*", "_nuisance.models.builtin.boost", _none),
     "winsorising": Part(
         "pulls in a number's outlying residuals",
-        "select/interaction",
+        "tails/multivariate-t-noise",
         "_families.quantity.Quantity.tempered",
         lambda outcome, residuals: residuals,
     ),
@@ -172,16 +149,13 @@ PARTS = {
     ),
     "whole-labels": Part(
         "predicts a column from all levels of a label",
-        "further/sites",
+        "further/regions",
         f"{_SAMPLER}.flexible._with_whole_labels",
         lambda dictionary, fit, columns: fit,
     ),
     # Followers and relatives
     "followers": Part(
         "compares each row with those most like it", "followers/*", "_methods.followers.Followers.check", _none
-    ),
-    "follower-siblings": Part(
-        "repeats that without the other followers", "followers/spread", "_methods.allowances._SIBLING", np.inf
     ),
     "follower-removal": Part("leaves out a proven follower", "followers/*", "_recipes.without_followers", _none),
     "background": Part(
@@ -191,9 +165,6 @@ PARTS = {
         lambda nuisances, pool, *_: pool,
     ),
     # Sets
-    "lineages": Part(
-        "joins a follower's set to its leader's", "followers/* copies/*", "_methods.sets._lineages", _empty
-    ),
     "imitation": Part(
         "doubts a set that other columns can imitate",
         "further/totals",
@@ -205,12 +176,6 @@ PARTS = {
         "select/tangled",
         f"{_SETS}._KIND_SHARES",
         np.array([0.88, 0.1, 0.02, 1e-300]),
-    ),
-    "second-curve": Part(
-        "also fits a spline without its near copies",
-        "copies/stones/500",
-        "_regression.smooths._Trial._slopes",
-        _first_curve,
     ),
     "unseen-products": Part(
         "offers the sets products that the search left out",
@@ -254,7 +219,7 @@ PARTS = {
     ),
     "replicates": Part("finds rows that are nearly equal", "rows/replicates", f"{_ROWS}.candidates._replicates", _none),
     "panels": Part(
-        "follows each unit's own series", "rows/*panel rows/stations", f"{_ROWS}.candidates._series_by_series", _none
+        "follows each unit's own series", "further/shuffled-stations", f"{_ROWS}.candidates._series_by_series", _none
     ),
     "cycles": Part("finds seasons", "rows/*season*", f"{_ROWS}.series.find_periods", _empty),
     "turns": Part("finds stations that take turns", "rows/*turns*", f"{_ROWS}.search.in_turns", _none),
@@ -272,7 +237,7 @@ PARTS = {
     ),
     "alike-products": Part(
         "adds clusters to the levels' effects",
-        "rows/sites",
+        "rows/short-panel",
         f"{_ROWS}.residuals.Residuals.products_are_alike",
         _false,
     ),

@@ -127,7 +127,7 @@ def in_the_population(
     allowed = allowances(nuisances, estimates, [redrawn, *given], posterior and posterior.kinship, pvalue)
     if (fewer := without_followers(nuisances, allowed.followers)) is not None:
         return in_the_population(fewer, method, cv, loss, draws, hints)
-    sets = candidate_sets(nuisances, posterior, allowed.followers) if posterior and method == SELECT else None
+    sets = candidate_sets(nuisances, posterior) if posterior and method == SELECT else None
     pvalue, estimates = allowed.pvalue, allowed.estimates(estimates)
     doubts = [*sizes.doubts, *(unseen_relatives(nuisances) if allowed.has_background else [])]
     sizes = replace(sizes, values=allowed.sizes(sizes.values), notes=[*sizes.notes, *allowed.notes], doubts=doubts)

@@ -8,7 +8,7 @@ from scipy.special import expit, stdtrit
 from paribus._data.sampling import Sampling
 from paribus._families.expansion import Expansion
 from paribus._inference.adjusted import Adjusted
-from paribus._inference.between import between_clusters
+from paribus._inference.between import variance_of_levels
 from paribus._inference.estimate import Estimate
 from paribus._inference.sandwich import moderated, sandwich
 from paribus._methods.nuisances import Nuisances
@@ -59,13 +59,12 @@ def test_terms_that_describe_the_clusters_use_up_their_freedom():
     assert estimate.covariance.item() == pytest.approx(plain_sandwich(estimate) * 5 / 12, rel=0.4)
 
 
-def test_of_the_terms_that_fit_few_clusters_only_the_real_ones_stay():
+def test_terms_that_fit_few_clusters_by_chance_do_not_hide_their_variance():
     rng, clusters = np.random.default_rng(1), np.arange(ROWS) % 20
     terms = np.vstack([rng.standard_normal(ROWS), rng.standard_normal((12, 20))[:, clusters]])
     y = rng.normal(3 * terms[1] + rng.standard_normal(20)[clusters])
-    found = between_clusters(terms[:0], terms, np.full(13, 8.0), y, Sampling(np.ones(ROWS), clusters))
-    assert np.flatnonzero(found.is_borne).tolist() == [0, 1]  # the first varies within them, and is not judged
-    assert 0.5 < found.ratio < 2
+    sampling = Sampling(np.ones(ROWS), clusters)
+    assert 0.5 < variance_of_levels(terms, 8.0, y, sampling) < 2
 
 
 def test_the_limits_of_an_odds_ratio_are_those_of_the_profile_likelihood():

@@ -1,22 +1,13 @@
-"""What a few clusters can tell of the terms that vary between them, by a regression with a random level for each."""
-
-from typing import NamedTuple
+"""How much a few clusters differ, by a regression with a random level for each."""
 
 import numpy as np
 
 from paribus._data.sampling import Sampling
 from paribus._regression.least_squares import LeastSquares
-from paribus._types import Bools, Floats
+from paribus._types import Floats
 
 _FEW_CLUSTERS = 60  # with more, a search cannot use up the differences between them
 _RATIOS = np.append(0, np.geomspace(1e-3, 1e2, 35))  # of the levels' variance to the rows', in steps of two fifths
-
-
-class Between(NamedTuple):
-    is_borne: Bools
-    """For each term, whether it stays."""
-    ratio: float
-    """The variance of the clusters' levels over that of their rows, beside the terms that stay."""
 
 
 def are_few(sampling: Sampling) -> bool:
@@ -24,8 +15,8 @@ def are_few(sampling: Sampling) -> bool:
     return sampling.clusters is not None and sampling.n_units <= _FEW_CLUSTERS
 
 
-def between_clusters(base: Floats, terms: Floats, prices: Floats, target: Floats, sampling: Sampling) -> Between:
-    """Of the `terms` that a search chose beside the `base`, those that vary mostly between clusters are chosen again.
+def variance_of_levels(terms: Floats, price: float, target: Floats, sampling: Sampling) -> float:
+    """Over that of the rows. Of a search's `terms`, those that vary mostly between clusters are chosen again.
 
     Among few clusters, each term that fits their levels by chance makes the next look surer, until none of the levels'
     variance is left to see. So they enter one by one, and that variance is fitted anew for each, by restricted
@@ -34,9 +25,9 @@ def between_clusters(base: Floats, terms: Floats, prices: Floats, target: Floats
     weights = sampling.weights
     sizes = sampling.totals(weights)
     centred = terms - (terms @ weights / len(weights))[:, None]
-    is_borne = 2 * sampling.totals(centred * weights) ** 2 @ (1 / sizes) < centred**2 @ weights
-    fit, doubtful = LeastSquares(np.vstack([base, terms[is_borne]]), weights), np.flatnonzero(~is_borne)
-    series = np.vstack([fit.basis, fit.residuals(np.vstack([terms[doubtful], target]))])
+    is_within = 2 * sampling.totals(centred * weights) ** 2 @ (1 / sizes) < centred**2 @ weights
+    fit = LeastSquares(terms[is_within], weights)
+    series = np.vstack([fit.basis, fit.residuals(np.vstack([terms[~is_within], target]))])
     totals, shrinkage = sampling.totals(series * weights), _RATIOS[:, None] / (1 + _RATIOS[:, None] * sizes)
     grams = (series * weights) @ series.T - (totals * shrinkage[:, None]) @ totals.T
     own, cross = grams[:, : fit.rank, : fit.rank], grams[:, : fit.rank, fit.rank :]
@@ -48,9 +39,9 @@ def between_clusters(base: Floats, terms: Floats, prices: Floats, target: Floats
         errors = squares[:, -1:] - grams[:, -1] ** 2 / squares
         errors[:, -1] = squares[:, -1]
         deviance = freedom * np.log(errors.clip(floor)) + volume[:, None]
-        profits = deviance[:, -1].min() - deviance[:, :-1].min(0) - prices[doubtful]
+        profits = deviance[:, -1].min() - deviance[:, :-1].min(0) - price
         if not (profits > 0).any():
-            return Between(is_borne, float(_RATIOS[deviance[:, -1].argmin()]))
-        is_borne[doubtful[best := profits.argmax()]] = True
+            return float(_RATIOS[deviance[:, -1].argmin()])
+        best = profits.argmax()
         volume = volume + np.log(squares[:, best])
         grams = grams - grams[:, :, best, None] * grams[:, None, best] / squares[:, best, None, None]

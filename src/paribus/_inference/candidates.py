@@ -1,21 +1,18 @@
 """From posterior draws to candidate sets of variables, each with its doubt: the chance that no member matters."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from paribus._inference.imitation import Imitation, Roles
 from paribus._inference.posterior import Draws
 from paribus._inference.sets import MOST_DOUBT
-from paribus._regression.budget import GOLDEN_RATIO
 from paribus._types import Floats, Ints
 
 LARGEST_SET = 50  # a longer list tells the reader little
 
 _LEAST_DOUBT = 0.004  # below this the draws cannot tell a larger set from a smaller
-_FEWEST_SEEDS, LEAST_SEED = 8, 0.03  # bound the work
+_FEWEST_SEEDS, _LEAST_SEED = 8, 0.03  # bound the work
 _SURE = 0.97
 _LEAST_BAYES_FACTOR = 5.0  # over as many variables picked blindly
 _WORTH_WIDENING = 0.03  # a smaller doubt is within every usual error rate
@@ -23,27 +20,10 @@ _WORTH_WIDENING = 0.03  # a smaller doubt is within every usual error rate
 Members = tuple[int, ...]
 
 
-class Lineage(NamedTuple):
-    """Variables of which some only follow the others."""
-
-    members: list[int]
-    standing: list[int]
-    """Those that have an effect of their own."""
-
-    def credited(self, read: Ints) -> Ints:
-        """In a draw with a standing member the followers count for nothing, and in the others the members take their
-        credit in turn. `read` holds each term's variables: (2, draws, places)."""
-        turns = np.array(self.members)[(np.arange(read.shape[1]) * GOLDEN_RATIO % 1 * len(self.members)).astype(int)]
-        heirs = np.where(np.isin(read, self.standing).any((0, 2)), -1, turns)
-        return np.where(np.isin(read, np.setdiff1d(self.members, self.standing)), heirs[:, None], read)
-
-
 class Candidates:
-    def __init__(self, draws: Draws, roles: Roles, chains: int, lineages: Sequence[Lineage] = ()) -> None:
+    def __init__(self, draws: Draws, roles: Roles, chains: int) -> None:
         """`draws` hold only the terms that count as effects."""
         read = np.pad(roles.variables, ((0, 0), (0, 1)), constant_values=-1)[:, draws.terms]
-        for lineage in lineages:
-            read = lineage.credited(read)
         seen, places = np.unique(np.append(-1, read), return_inverse=True)
         holds = np.zeros((len(draws.terms), len(seen)), dtype=np.float32)
         holds[np.arange(len(holds))[:, None], places[1:].reshape(read.shape)] = 1
@@ -108,7 +88,7 @@ class Candidates:
         """
         holds, count, overall = self._holds, len(self._holds), self._holds.sum(0)
         seeds = np.argsort(-overall, kind="stable")[: _FEWEST_SEEDS + int(2 * overall.sum() / count)]
-        members = seeds[overall[seeds] >= LEAST_SEED * count, None]
+        members = seeds[overall[seeds] >= _LEAST_SEED * count, None]
         families: dict[int, list[Members]] = {seed: [] for seed in members[:, 0].tolist()}
         missed, shares = 1 - holds.T[members[:, 0]], {}
         while len(members):

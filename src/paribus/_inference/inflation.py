@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from paribus._data.sampling import Sampling
-from paribus._inference.between import are_few, between_clusters
+from paribus._inference.between import are_few, variance_of_levels
 from paribus._inference.sandwich import Scores, sandwich
 from paribus._regression.least_squares import HIGHEST_LEVERAGE, LeastSquares
 from paribus._regression.penalty import penalty
@@ -52,6 +52,6 @@ def _levels(target: Floats, fit: LeastSquares, sampling: Sampling, price: float)
     """The variance of few clusters' levels over that of their rows, enlarged as Student's t is at this `price`."""
     if not are_few(sampling):
         return 0.0
-    weighted, prices = replace(sampling, weights=fit.weights), np.full(len(fit.design), price)
-    ratio = np.mean([between_clusters(fit.design[:0], fit.design, prices, each, weighted).ratio for each in target])
+    weighted = replace(sampling, weights=fit.weights)
+    ratio = np.mean([variance_of_levels(fit.design, price, each, weighted) for each in target])
     return float(ratio * stdtrit(sampling.n_units - 1, ndtr(price**0.5)) ** 2 / price)

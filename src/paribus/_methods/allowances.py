@@ -18,17 +18,17 @@ from paribus._methods.missingness import allow_for_gaps
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.relatives import background_widening
 from paribus._methods.sampled import VISIBLE
-from paribus._nuisance.samplers.laws import curve_residuals, target_slots
+from paribus._nuisance.samplers.laws import curve_residuals
 from paribus._nuisance.samplers.protocol import Law
 from paribus._progress import step
 from paribus._regression.dictionary import Term
+from paribus._regression.least_squares import LeastSquares
 from paribus._regression.waves import find_products
 from paribus._types import Floats, Ints
 
 _WORTH_A_CHECK = 0.3  # a false discovery rate that hardly anyone would accept
 _HINT = 0.6  # of a product's price; it only says where to look
 _DISPROVED = 4.0  # standard errors; to leave out a true variable would hand its effect to others
-_SIBLING = 0.2  # a correlation; followers that have less hide little of their function
 _NEAR_COPY = 0.8  # a standardised slope; from there, either of the two could be the follower
 
 _BACKGROUND = (
@@ -111,7 +111,7 @@ def _followers(
     target, dictionary = regression.outcome.standardised(sampling.weights), nuisances.dictionary
     rows = np.arange(len(sampling.weights))
     beside = (best := estimates.regressions.best).least_squares(rows, sampling)
-    followers = Followers(nuisances, Others.of(dictionary.evaluate(best.terms), sampling.weights).left(target))
+    followers = Followers(nuisances, LeastSquares(dictionary.evaluate(best.terms), sampling.weights).residuals(target))
     # A close follower leaves no trace of its leaders in the residuals, so the outcome itself is searched too.
     products = [*regression.products, *find_products(dictionary, target, rows, price=_HINT)]
     products += [(term,) for term in regression.terms if term.partner >= 0]
@@ -119,31 +119,20 @@ def _followers(
     columns = [nuisances.problem.drawn_columns[k] for k in features]
     clearest = np.concatenate(columns).tolist()
 
-    def design(aside: list[int], parents: list[int]) -> Floats:
+    def design(own: list[int], parents: list[int]) -> Floats:
         kept = dict.fromkeys([*regression.terms, *map(Term, dictionary.slots_of(parents))])
-        return dictionary.evaluate([term for term in kept if set(aside).isdisjoint(dictionary.columns_of([term]))])
-
-    def check(terms: Floats, aside: list[int], parents: list[int], others: Others) -> Following | None:
-        leaders = [j for j in dict.fromkeys(chain(parents, clearest, sorted(regression.read))) if j not in aside]
-        groups = [{*parents} - {*aside}, *followers.acting_together(products, aside)]
-        return followers.check(terms, others, leaders, groups)
+        return dictionary.evaluate([term for term in kept if set(own).isdisjoint(dictionary.columns_of([term]))])
 
     def following(k: int, own: Ints, law: Law) -> Following | None:
         terms = [each[:, rows] for each in (law.residuals, curve_residuals(sampler.dictionary, own, law))]
         for scored, effect in ((scored, effects[k]) for scored, effects in learnt if k in effects):
             terms.append(np.zeros((len(effect), len(rows))))
             terms[-1][:, scored] = effect / (effect.std() + 1e-300)
-        parents = sampler.dictionary.owner[list(sampler.neighbours(own)[0])].tolist()
-        others = Others(beside(own, target[:0]).beside, partial(design, own.tolist(), parents))
-        seen = check(np.vstack(terms), own.tolist(), parents, others)
-        # Followers of one function stand in for each other, and so hide it. Without the others, each is plain to see.
-        if siblings := [
-            j for j in dict.fromkeys(parents) if j in clearest and followers.likeness(own.tolist(), [j]) > _SIBLING
-        ]:
-            aside, lines = [*own.tolist(), *siblings], dictionary.linear[target_slots(dictionary, own)].astype(float)
-            alone = check(lines, aside, parents, Others.of(design(aside, parents), sampling.weights))
-            seen = alone if alone and _is_disproved(alone) else seen
-        return seen
+        aside, parents = own.tolist(), sampler.dictionary.owner[list(sampler.neighbours(own)[0])].tolist()
+        others = Others(beside(own, target[:0]).beside, partial(design, aside, parents))
+        leaders = [j for j in dict.fromkeys(chain(parents, clearest, sorted(regression.read))) if j not in aside]
+        groups = [{*parents} - {*aside}, *followers.acting_together(products, aside)]
+        return followers.check(np.vstack(terms), others, leaders, groups)
 
     tasks = list(zip(features.tolist(), columns, sampler.laws(columns), strict=True))
     found = nuisances.workers.map_here(following, tasks)

@@ -39,10 +39,6 @@ class Others(NamedTuple):
     """What least squares on them leaves of a series."""
     design: Callable[[], Floats]
 
-    @classmethod
-    def of(cls, design: Floats, weights: Floats) -> "Others":
-        return cls(LeastSquares(design, weights).residuals, lambda: design)
-
 
 class Followers:
     """Rows are compared in a few spaces that the fits suggest, and the best of those is improved column by column."""

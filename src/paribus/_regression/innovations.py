@@ -28,12 +28,12 @@ def innovations(dictionary: Dictionary) -> tuple[Dictionary, Floats]:
     """A dictionary of what is new in each slot, and the spread that this had before it was standardised."""
     weights = dictionary.sampling.weights
     observed = ~np.isnan(dictionary.values[:, dictionary.owner].T) | (dictionary.kind == Kind.MISSING)[:, None]
-    new = own_innovations(dictionary.shared, dictionary.linear, weights, observed)
+    new = _own_innovations(dictionary.shared, dictionary.linear, weights, observed)
     spread = np.sqrt(new**2 @ weights / len(weights))
     return dictionary.with_slots(new * ((spread > ABSORBED) / spread.clip(ABSORBED))[:, None]), spread
 
 
-def own_innovations(shared: Shared, series: Floats, weights: Floats, observed: Bools) -> Floats:
+def _own_innovations(shared: Shared, series: Floats, weights: Floats, observed: Bools) -> Floats:
     """Each of the `series` less its own shared effects and its own past; 0 where it is not `observed`."""
     terms = shared.terms(len(weights))
     within = LeastSquares(terms, weights).residuals(series)

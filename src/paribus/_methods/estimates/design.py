@@ -1,13 +1,10 @@
 """The terms of the outcome's regression: all columns if the table can carry that, and what the data ask for."""
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
-from scipy.special import chdtri
 
 from paribus._families.family import LEAST_INFORMATION, Family
-from paribus._inference.between import are_few, between_clusters
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.costs import Costs
 from paribus._regression.dictionary import Kind, Term
@@ -17,7 +14,6 @@ from paribus._regression.smooths import find_smooths
 
 _INFORMATION_A_SLOPE = 3  # for a rare outcome, that many events; with fewer, a fit on all columns runs wild
 _BENDING_SUBJECTS = 2  # bounds the work; a curve strong enough to matter shows in any pair of classes
-_LABEL_LEVEL = 0.01  # the chance that a label which bears on nothing is taken in whole
 
 
 def carries_all(nuisances: Nuisances) -> bool:
@@ -54,26 +50,14 @@ def design_terms(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term], 
     if not is_carried:
         chosen = _steady(nuisances, outcome, chosen)
         # A curve of the ranks may have been chosen in place of its line, which would flatten the other slopes.
-        read = {*dictionary.columns_of(chosen), *_bearing_labels(nuisances)}
+        read = set(dictionary.columns_of(chosen))
         lines = [term for term in lines if dictionary.owner[term.slot] in read]
     lines = list(dict.fromkeys([*lines, *splines]))
     if further := [term for term in chosen if term not in lines]:
         # Some only stood in for lines, and are no longer worth their price.
         base = np.vstack([dictionary.evaluate(lines), dictionary.shared.terms(len(weights))])
         further = outcome.choose_terms(dictionary, weights, further, base=base)
-    return _borne_by_clusters(nuisances, outcome, list(dict.fromkeys([*lines, *further])), len(lines) * is_carried)
-
-
-def _borne_by_clusters(nuisances: Nuisances, outcome: Family, terms: list[Term], fixed: int) -> list[Term]:
-    """Without the terms that fit the levels of a few clusters by chance. The first `fixed` were not searched for."""
-    dictionary, sampling = nuisances.dictionary, nuisances.problem.sampling
-    if not are_few(sampling) or len(terms) == fixed:
-        return terms
-    values, costs = dictionary.evaluate(terms), Costs(dictionary, terms, 1, 0, len(sampling.weights))
-    base = np.vstack([values[:fixed], dictionary.shared.terms(len(sampling.weights))])
-    prices, targets = np.array([costs.of(term) for term in terms[fixed:]]), outcome.standardised(sampling.weights)
-    is_borne = np.any([between_clusters(base, values[fixed:], prices, each, sampling).is_borne for each in targets], 0)
-    return [*terms[:fixed], *compress(terms[fixed:], is_borne)]
+    return list(dict.fromkeys([*lines, *further]))
 
 
 def _splines(nuisances: Nuisances, outcome: Family, chosen: Sequence[Term]) -> list[Term]:
@@ -122,13 +106,3 @@ def _lines(nuisances: Nuisances) -> list[Term]:
     is_line[1:] &= (dictionary.kind[1:] != Kind.LEVEL) | (dictionary.owner[1:] == dictionary.owner[:-1])
     is_line[0] &= dictionary.kind[0] != Kind.LEVEL
     return list(map(Term, np.flatnonzero(is_line).tolist()))
-
-
-def _bearing_labels(nuisances: Nuisances) -> list[int]:
-    """Those that bear on the outcome as a whole. One by one, the search takes only the most extreme levels."""
-    dictionary = nuisances.dictionary
-    slots = np.flatnonzero(dictionary.kind == Kind.LEVEL)
-    probes = nuisances.regression.remainder.probes
-    owners, places, counts = np.unique(dictionary.owner[slots], return_inverse=True, return_counts=True)
-    evidence = np.bincount(places, ((dictionary.coarse @ probes.T)[slots] ** 2).sum(1), len(owners))
-    return list(owners[evidence > chdtri(counts * len(probes), _LABEL_LEVEL)].tolist())

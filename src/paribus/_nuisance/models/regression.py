@@ -10,11 +10,10 @@ from paribus._data.shared import Shared
 from paribus._families.family import Family
 from paribus._regression.budget import batches
 from paribus._regression.dictionary import Dictionary, Term
-from paribus._regression.innovations import adjustment, innovations, own_innovations
+from paribus._regression.innovations import adjustment
 from paribus._regression.least_squares import LeastSquares, inverse_root, moments
 from paribus._regression.penalty import gain, is_better, penalty
 from paribus._regression.products import stacked, weighted_sum
-from paribus._regression.search import Search
 from paribus._regression.stepwise import forward_backward
 from paribus._regression.waves import Product, find_products
 from paribus._types import Bools, Floats, Ints
@@ -173,21 +172,7 @@ class OutcomeRegression:
         effects = self.dictionary.shared.without(without).terms(len(self._weights))
         choose = partial(outcome.choose_terms, self.dictionary, self._weights, without=without)
         first = choose(start, base=np.vstack([self._factors, effects]))
-        terms = choose(first, base=effects) if len(self._factors) else first
-        return first, list(dict.fromkeys([*self._lines_by_innovations(outcome, without), *terms]))
-
-    def _lines_by_innovations(self, outcome: Family, without: Sequence[int] | Ints) -> list[Term]:
-        """Among series that drift, a real effect shows far more clearly in what is new in each row."""
-        if (shared := self.dictionary.shared.without(without)).order is None:
-            return []
-        target = outcome.standardised(self._weights)
-        target = own_innovations(shared, target, self._weights, np.ones(target.shape, dtype=bool))
-        found = Search(self._innovations, self._weights).run(target, without=without, all_pairs=False)
-        return [term for term in found if term.is_linear]
-
-    @cached_property
-    def _innovations(self) -> Dictionary:
-        return innovations(self.dictionary)[0]
+        return first, choose(first, base=effects) if len(self._factors) else first
 
     def _design(self, terms: Sequence[Term]) -> Floats:
         return stacked(self.dictionary.evaluate(terms), self.dictionary.shared.terms(len(self._weights)))
