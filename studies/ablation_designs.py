@@ -55,21 +55,10 @@ def _regions(seed: int) -> Simulation:
     return Simulation(X.assign(region=[chr(ord("a") + k) for k in region]), y, np.array([10, 11, 80]))
 
 
-def _reordered(data: Simulation, rows: np.ndarray) -> Simulation:
-    return replace(data, X=pd.DataFrame(data.X).iloc[rows].reset_index(drop=True), y=data.y[rows])
-
-
 def _shuffled_stations(seed: int) -> Simulation:
     data = stations(rng := np.random.default_rng(seed))
-    return _reordered(data, rng.permutation(len(data.y)))
-
-
-def _ranked_within_grades(seed: int) -> Simulation:
-    """Listed by a grade that matters, and within it by a score that the table lacks."""
-    X = (rng := np.random.default_rng(seed)).normal(size=(600, 10))
-    X[:, 0] = rng.integers(5, size=600)
-    y = rng.normal(0.2 * X[:, :3].sum(1))
-    return _reordered(Simulation(X, y, np.arange(3)), np.lexsort([rng.normal(y), X[:, 0]]))
+    rows = rng.permutation(len(data.y))
+    return replace(data, X=data.X.iloc[rows].reset_index(drop=True), y=data.y[rows])
 
 
 def _totals(seed: int) -> Simulation:
@@ -112,7 +101,6 @@ FURTHER: dict[str, Callable[[int], Simulation]] = {
     "sites": _sites,
     "regions": _regions,
     "shuffled-stations": _shuffled_stations,
-    "ranked-within-grades": _ranked_within_grades,
     "totals": _totals,
     "derived": lambda seed: derived(np.random.default_rng(seed), 10_000),
 }

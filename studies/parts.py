@@ -229,12 +229,6 @@ PARTS = {
     "drift": Part(
         "tells a series from a listing", "rows/slow-drift rows/*-walks", f"{_ROWS}.succession._drifts", _false
     ),
-    "sorted-runs": Part(
-        "takes a sorted column's runs as its clusters",
-        "rows/listed-by-keys",
-        "_methods.estimates.fits.blocks_for",
-        _none,
-    ),
     "alike-products": Part(
         "adds clusters to the levels' effects",
         "rows/short-panel",

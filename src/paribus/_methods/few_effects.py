@@ -43,7 +43,6 @@ class FewEffects(NamedTuple):
     """The terms of the outcome's regression come first."""
     columns: Ints
     """The column of each term, or its first."""
-    terms: list[Term]
 
 
 def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffects:
@@ -119,7 +118,7 @@ def few_effects(nuisances: Nuisances, variable_of: Ints, count: int) -> FewEffec
             1 / inflation,
         )
         pool = with_background(nuisances, pool, background, is_bent)
-    return FewEffects(pool, roles, values, columns[0], terms)
+    return FewEffects(pool, roles, values, columns[0])
 
 
 def _independent_rows(

@@ -29,7 +29,6 @@ class Posterior(NamedTuple):
     draws: Draws
     """Of only the terms that count as effects."""
     chains: int
-    variable_of: Ints
     features: list[list[int]]
     """Of each variable."""
     kinship: Floats | None
@@ -45,7 +44,7 @@ def sample_few_effects(nuisances: Nuisances, for_sets: bool = True) -> Posterior
     if not (for_sets or model.pool.background.is_present):
         return None
     draws, chains = _sample(model, len(nuisances.regression.terms), rng)
-    return Posterior(model, draws, chains.count, variable_of, features, _kinship(model, chains))
+    return Posterior(model, draws, chains.count, features, _kinship(model, chains))
 
 
 def _variables(nuisances: Nuisances) -> tuple[Ints, list[list[int]]]:

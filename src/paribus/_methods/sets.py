@@ -23,7 +23,7 @@ class SetEvidence(NamedTuple):
 
 
 def candidate_sets(nuisances: Nuisances, posterior: Posterior) -> SetEvidence:
-    nuisances, (model, draws, chains, _, features, _) = nuisances.in_blocks(), posterior
+    nuisances, (model, draws, chains, features, _) = nuisances.in_blocks(), posterior
     candidates = Candidates(draws, model.roles, chains)
     doubts, plausibility = candidates.doubts(model.pool.gram), np.zeros(len(nuisances.problem.features.names))
     for own, chance in zip(features, candidates.plausibility.tolist(), strict=True):

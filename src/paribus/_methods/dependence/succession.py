@@ -8,8 +8,7 @@ from typing import cast
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from paribus._data.problem import Problem
-from paribus._data.sampling import group_totals, numbered
+from paribus._data.sampling import group_totals
 from paribus._data.shared import Succession
 from paribus._families.expansion import Expansion
 from paribus._inference.cycles import cycle_terms
@@ -20,7 +19,6 @@ from paribus._regression.least_squares import LeastSquares
 from paribus._types import Bools, Floats, Ints
 
 _BLOCKS = 20  # fewer would leave a t-test no small p-values, and more would cut slow drifts
-_FEWEST_RUNS = 6  # the least that give a variance worth the name
 _MEANS = 100  # enough for a steady ratio below
 _LEAST_INFORMATION = 0.05  # of the average; it bounds the working residual of a row whose outcome was nearly certain
 _MEMORY = 10  # rows, whose mean follows a slow drift under noise
@@ -127,15 +125,6 @@ def _drifts(line: Timeline, series: Floats, columns: Floats) -> bool:
 def _wanders(series: Floats) -> Bools:
     near, far = (((series[:, lag:] - series[:, :-lag]) ** 2).mean(1) for lag in (1, _REACH))
     return np.asarray(far > _WANDERING * near)
-
-
-def blocks_for(problem: Problem, columns: Ints) -> Ints | None:
-    """If the table is sorted by this feature, its runs. Blocks that cut them would take their order for noise."""
-    if (succession := problem.succession) is None or succession.is_series or problem.sampling.clusters is not None:
-        return None
-    ordered = np.nan_to_num(problem.table.values[np.ix_(succession.order, columns)])
-    runs = np.append(0, np.diff(ordered, axis=0).any(1).cumsum())
-    return numbered(runs[np.argsort(succession.order)]) if _FEWEST_RUNS <= runs[-1] + 1 <= 2 * _BLOCKS else None
 
 
 def innovation_filter(succession: Succession, weights: Floats) -> Callable[[Floats], Floats]:

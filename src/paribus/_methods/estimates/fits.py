@@ -14,7 +14,7 @@ from paribus._families.family import Family
 from paribus._inference.adjusted import Adjusted, Instruments
 from paribus._inference.estimate import Estimate
 from paribus._inference.joint import Joint
-from paribus._methods.dependence.succession import blocks_for, filtered
+from paribus._methods.dependence.succession import filtered
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.dictionary import Dictionary, Kind, Term
 from paribus._regression.products import stacked
@@ -94,7 +94,7 @@ class Fits:
         self.bent = set(dictionary.columns_of(term for term in terms if not is_line(dictionary, term)))
         """The columns that it reads along curves or in products."""
         self._design = stacked(dictionary.evaluate(terms), nuisances.regression.adjustment(outcome, np.arange(0)))
-        self._whole = self._subjects(self._design, dictionary.sampling.weights > 0, None)
+        self._whole = self._subjects(self._design, dictionary.sampling.weights > 0)
         self._on_rows: dict[bytes | None, list[_Subject]] = {
             np.ones(len(dictionary.values), bool).tobytes(): self._whole
         }
@@ -116,8 +116,7 @@ class Fits:
 
     def is_plain(self, columns: Ints) -> bool:
         """Whether `shared` serves this feature."""
-        is_unread = self.read.isdisjoint(columns.tolist()) and blocks_for(self._nuisances.problem, columns) is None
-        return is_unread and self._usable(columns) is None
+        return self.read.isdisjoint(columns.tolist()) and self._usable(columns) is None
 
     def _usable(self, columns: Ints) -> Bools | None:
         """The rows on which it stands in for nothing, if they can carry a fit. A wrong filling bends all slopes."""
@@ -129,15 +128,14 @@ class Fits:
             return self.shared
         nuisances, design, places = self._nuisances, self._design, self._places(columns)
         rows = np.asarray(~np.isnan(nuisances.problem.table.values[:, columns]).all(1))
-        blocks = blocks_for(nuisances.problem, columns)
         # Rows that lack the column mix its levels of risk, which flattens a ratio though not a difference.
         rows |= self.outcome.has_identity_link or rows.mean() > 1 - _FEW_GAPS
         rows &= True if (usable := self._usable(columns)) is None else usable
         if not nuisances.dictionary.shared.columns.isdisjoint(columns.tolist()):  # it must not be adjusted for itself
             design = stacked(design[: len(self.terms)], nuisances.regression.adjustment(self.outcome, columns))
-        key = rows.tobytes() if design is self._design and blocks is None else None
+        key = rows.tobytes() if design is self._design else None
         if (subjects := self._on_rows.get(key)) is None:
-            subjects = self._subjects(design, rows, blocks)
+            subjects = self._subjects(design, rows)
             if key is not None and len(self._on_rows) * len(subjects) < _MOST_KEPT:
                 self._on_rows[key] = subjects
         return self._aside(subjects, places, self._rivals(columns))
@@ -145,7 +143,7 @@ class Fits:
     def refitted(self, terms: Floats, rows: Bools) -> Callable[[Ints, Floats], Apart]:
         """On other terms, and on only these rows: from the places to set aside, and rivals to hold equal."""
         design = stacked(terms, self._design[len(self.terms) :])
-        return partial(self._aside, self._subjects(design, rows, None))
+        return partial(self._aside, self._subjects(design, rows))
 
     def _aside(self, whole: list[_Subject], places: Ints, rivals: Floats) -> Apart:
         subjects = []
@@ -156,11 +154,11 @@ class Fits:
 
     def alone(self, columns: Ints) -> Apart:
         """For a regression on no terms: beside only what the rows share, of which the feature may be a part."""
-        nuisances, blocks = self._nuisances, blocks_for(self._nuisances.problem, columns)
-        if self.read.isdisjoint(columns.tolist()) and blocks is None:
+        nuisances = self._nuisances
+        if self.read.isdisjoint(columns.tolist()):
             return self.shared
         design, rows = nuisances.regression.adjustment(self.outcome, columns), nuisances.problem.sampling.weights > 0
-        return Apart(self._subjects(design, rows, blocks), np.arange(0), self._correlation)
+        return Apart(self._subjects(design, rows), np.arange(0), self._correlation)
 
     def least_squares(self, rows: Ints, sampling: Sampling) -> Callable[[Ints, Floats], Adjusted]:
         """On these rows: from a feature's columns and further regressors, to the design without it and with those."""
@@ -181,12 +179,12 @@ class Fits:
         own = set(columns.tolist())
         return np.flatnonzero([not own.isdisjoint(each) for each in self._reads])
 
-    def _subjects(self, design: Floats, rows: np.ndarray, blocks: Ints | None) -> list[_Subject]:
+    def _subjects(self, design: Floats, rows: np.ndarray) -> list[_Subject]:
         sampling = self._nuisances.problem.sampling
         expand = self.outcome.shape_expansions if self._of_shape else self.outcome.expansions
-        return [self._subject(each.on(rows), design, blocks) for each in expand(design, sampling.weights * rows)]
+        return [self._subject(each.on(rows), design) for each in expand(design, sampling.weights * rows)]
 
-    def _subject(self, expansion: Expansion, design: Floats, blocks: Ints | None) -> _Subject:
+    def _subject(self, expansion: Expansion, design: Floats) -> _Subject:
         sampling, succession = self._nuisances.problem.sampling, self._nuisances.problem.succession
         fit = Adjusted(expansion, design, sampling)
         if self.outcome.has_identity_link:
@@ -195,7 +193,7 @@ class Fits:
                 fit.noise = self._nuisances.noise.variance(pearson)
         if succession is None:
             return _Subject(fit, None, None)
-        sampling = sampling.clustered(succession.blocks if blocks is None else blocks)
+        sampling = sampling.clustered(succession.blocks)
         if not succession.is_series:
             return _Subject(fit, Adjusted(expansion, design, sampling), None)
         expansion, filter = filtered(expansion, succession, sampling.weights)
