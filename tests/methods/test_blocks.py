@@ -117,3 +117,18 @@ def test_mistakes_are_named_as_in_a_short_table(tmp_path):
         paribus.select(tmp_path, "y")
     with pytest.raises(ValueError, match="outcome"):
         paribus.select(tmp_path / "two.parquet", "outcome")
+
+
+def test_the_first_block_offers_sets_of_near_copies_but_no_single_variable():
+    table = X.assign(twin=X.a + np.random.default_rng(1).normal(0, 0.01, ROWS))
+    result = paribus.select(table, y + 0.2 * X.b, rng=0)
+    assert {"a", "twin"} in map(set, result.sets)
+    assert min(map(len, result._evidence._candidates.members)) == 2
+    assert "b" in result.selected
+
+
+def test_a_note_names_the_followers_that_the_later_blocks_do_not_test():
+    table, ripple = X[["a", "b"]].copy(), np.sin(2 * X.a * X.b) * 3
+    table["follower"] = np.random.default_rng(1).normal(ripple, 0.3)
+    result = paribus.select(table, np.random.default_rng(2).normal(ripple + 0.3 * table.follower), rng=0)
+    assert any(note.startswith("These rest on the first block alone") and "follower" in note for note in result.notes)

@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from paribus._blocks.groupings import GROUPS, Groupings
 from paribus._blocks.summary import Summary
+from paribus._errors import listing
 from paribus._inference.accounts import Account, Effects, Slope
 from paribus._inference.combination import combine
 from paribus._inference.pooling import Pooled, Profile, Totals, joint_pvalues, pool, pooled_sizes, within_cells
@@ -30,6 +31,10 @@ _NOTE = (
     "The {rows:,} rows were dealt at random into {count} blocks, and each was analysed in the same way. The p-values, "
     "slopes and importances pool them all{left_out}. Sets, pairs, shapes and bounds come from the first, of {first:,} "
     "rows, and so do the counts in the other notes."
+)
+_FOLLOWERS = (
+    "These rest on the first block alone, as they and the outcome seem to share a function of other columns that "
+    "further rows would not average out: {}."
 )
 
 
@@ -115,6 +120,7 @@ class Pool:
             _root_error=sizes.root_error,
             _root_offset=sizes.offset,
             _noise=first._noise / count,
+            _candidates=first._candidates and first._candidates.of_several(),
         )
 
     def _line(self, k: int, is_alike: Bools, is_given: Bools) -> _Line:
@@ -184,6 +190,8 @@ class Pool:
         left_out = f", less {settings['rows_left_out']:,} that were left out" * bool(settings["rows_left_out"])
         rows = int(settings["rows"] or 0) + int(settings["rows_left_out"] or 0)
         own = [_NOTE.format(rows=rows, count=settings["blocks"], left_out=left_out, first=settings["first_block_rows"])]
+        if followers := [self._summaries[0].result.names[k] for k in self._followers]:
+            own.append(_FOLLOWERS.format(listing(followers, 8)))
         own += [f"Rows are alike {name}, so intervals were widened where that matters." for name in alike]
         first, *others = (each.result._run.notes for each in self._summaries)
         known, later = set(map(_gist, first)), []

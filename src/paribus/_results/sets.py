@@ -1,6 +1,6 @@
 """The candidate sets of a run, and which of them are reported at an error rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,12 @@ class SetCandidates(Frozen):
         """The candidate that would be reported first, as the error rate is raised."""
         places = np.flatnonzero(self.doubt < 1).tolist()
         return min(places, key=lambda k: (self.doubt[k].round(2), len(self.members[k])), default=None)
+
+    def of_several(self) -> "SetCandidates":
+        """For a run that then tests each variable on many more rows. One that it leaves was here by chance."""
+        kept = np.flatnonzero([len(each) > 1 for each in self.members])
+        sizes = {name: getattr(self, name)[kept] for name in ("doubt", "estimate", "low", "high")}
+        return replace(self, members=tuple(self.members[k] for k in kept), **sizes)
 
     def _doubt_beside(self, run: Run, mask: Bools) -> Floats:
         taken = {column for k in np.flatnonzero(mask) for column in run.members[k]}
