@@ -30,6 +30,7 @@ page: $(VENV)/.dev
 comparison: $(VENV)/.peers
 	$(BIN)/python -m studies.peer_study $(ARGS)
 	$(BIN)/python -m studies.comparison $(ARGS)
+	$(BIN)/python -m studies.comparison_page
 
 benchmark: $(VENV)/.peers
 	$(BIN)/python -m studies.benchmarks $(ARGS)

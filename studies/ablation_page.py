@@ -1,6 +1,5 @@
 """Writing docs/ablation.md and docs/ablation.csv from the repeats that the ablation study has saved."""
 
-import subprocess
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,9 +9,8 @@ import pandas as pd
 from studies.ablation_cells import POWERS, RATES
 from studies.cells import Measures, Summary, summarise
 from studies.digest import present_digest
-from studies.page import figure
+from studies.page import figure, present_commit, reported_repeats
 from studies.parts import PARTS
-from studies.runner import REPORTED_SEEDS, saved_repeats
 
 Repeats = Mapping[str, Sequence[Measures]]
 """By cell."""
@@ -71,10 +69,6 @@ def every_cell(done: Repeats) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    saved = saved_repeats(Path("study-results/ablation.jsonl"), present_digest())
-    reported = {name: [each for seed, each in own.items() if seed >= REPORTED_SEEDS] for name, own in saved.items()}
-    if not any(reported.values()):
-        raise SystemExit("There are no repeats of the present code; run `make ablation` first.")
-    head = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], text=True).strip()
-    Path("docs/ablation.md").write_text(page(reported, head), encoding="utf-8")
+    reported = reported_repeats(Path("study-results/ablation.jsonl"), present_digest())
+    Path("docs/ablation.md").write_text(page(reported, present_commit()), encoding="utf-8")
     every_cell(reported).to_csv("docs/ablation.csv", index=False)

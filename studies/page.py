@@ -1,10 +1,13 @@
 """Writing docs/measured.md from the repeats that the calibration study has saved."""
 
 import re
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+
+import numpy as np
 
 from studies import calibration
 from studies.cells import Cell, Measures, Summary, summarise
@@ -16,6 +19,23 @@ Column = Callable[[Mapping[str, Summary]], str]
 
 def figure(summary: Summary, digits: int = 3) -> str:
     return re.sub(r"\b0\.", ".", f"{summary.mean:.{digits}f} ± {summary.error:.{digits}f}")
+
+
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def present_commit() -> str:
+    return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], text=True).strip()
+
+
+def reported_repeats(path: Path, code: str) -> dict[str, list[Measures]]:
+    """By cell, without the seeds that are for tuning."""
+    saved = saved_repeats(path, code)
+    found = {name: [each for seed, each in own.items() if seed >= REPORTED_SEEDS] for name, own in saved.items()}
+    if not any(found.values()):
+        raise SystemExit(f"{path} holds no repeats of the present code; run the study first.")
+    return {name: own for name, own in found.items() if own}
 
 
 def _figure(name: str, digits: int = 3) -> Column:
@@ -39,20 +59,19 @@ class Table:
     needs: str | None = None
     """Only repeats with this measure count."""
 
-    def lines(self, cells: Sequence[Cell], done: Mapping[str, Mapping[int, Measures]]) -> list[str]:
+    def lines(self, cells: Sequence[Cell], done: Mapping[str, Sequence[Measures]]) -> list[str]:
         header = ["cell", "repeats", *self.columns, "check"]
-        rows = [header, ["---"] * len(header)]
+        rows = []
         for cell in (cell for cell in cells if any(fnmatch(cell.name, pattern) for pattern in self.patterns)):
-            repeats = [measures for seed, measures in done.get(cell.name, {}).items() if seed >= REPORTED_SEEDS]
-            repeats = [measures for measures in repeats if self.needs is None or self.needs in measures]
+            repeats = [measures for measures in done.get(cell.name, []) if self.needs is None or self.needs in measures]
             if repeats:
                 summary = summarise(repeats)
                 figures = [column(summary) for column in self.columns.values()]
                 if any(figures) or not figures:
                     rows.append([f"`{cell.name}`", str(len(repeats)), *figures, cell.verdict(summary)])
-        shown = [k for k in range(len(rows[0])) if any(row[k] for row in rows[2:])]
-        table = [f"| {' | '.join(row[k] for k in shown)} |" for row in rows]
-        return [f"## {self.title}", "", self.legend, "", *table, ""] if shown else []
+        shown = [k for k in range(len(header)) if any(row[k] for row in rows)]
+        table = markdown([header[k] for k in shown], [[row[k] for k in shown] for row in rows])
+        return [f"## {self.title}", "", self.legend, "", table, ""] if shown else []
 
 
 _SELECTED = {"FDR": _figure("fdr"), "power": _figure("power")}
@@ -226,25 +245,49 @@ TABLES = [
 ]
 _HEAD = """# Measured figures
 
-`make page` writes this page from the repeats that `make study` has saved, all with one version of
-the code. Rows with few repeats are weak evidence. Seeds start at 10,000. No constant was tuned on those, but the first
-few of `tall/derived`, `gaps/at-random` and `copies/stones/500` showed faults that are mended, so those rows are no
-fresh check.
-Some rows that missed a target at few repeats were given more, and most that passed were not, which favours passing.
-"±" is one Monte Carlo standard error. An error rate
-passes its check if it is at most its level, within two standard errors. Cells named `invalid` or `broken` must be
-rejected by that check.
+`make page` writes this page from the repeats that `make study` has saved. All are of commit {commit}.
 [Guarantees](guarantees.md) says what the figures mean, and describes the [designs](guarantees.md#the-designs).
+
+"±" is one Monte Carlo standard error. An error rate passes its check if it is at most its level, within two standard
+errors; power and coverage get no such allowance. Cells named `invalid` or `broken` must be rejected by that check.
+**Rows with few repeats are weak evidence.** A row that missed a target was given more repeats, and most that passed
+were not, which favours passing. Seeds start at 10,000. No constant was tuned on those, but the first few of
+`tall/derived`, `gaps/at-random`, `copies/stones/500` and `planted/genes` led to changes, so those are no fresh check.
+
+## In sum
+
+Of {cells} cells with {repeats:,} repeats in all, {failed} miss a target, and say FAILED below. The next table pools
+the valid cells that hold a rate at 0.1, with equal weight for each cell.
+
+{rates}
 """
+_POOLED = {"fdr": "FDR of the variables", "set fdr": "FDR of the sets", "pair fdr": "FDR of the pairs"}
 
 
-def page(results: Path) -> str:
+def _pooled(measure: str, summaries: Sequence[tuple[Cell, Mapping[str, Summary]]]) -> list[str]:
+    own = [(cell, each) for cell, each in summaries if not cell.invalid and cell.rates.get(measure) == 0.1]
+    if not own:
+        return []
+    means, errors = np.array([(each[measure].mean, each[measure].error) for _, each in own]).T
+    pooled = Summary(means.mean(), float(np.linalg.norm(errors)) / len(own), means.std())
+    above = sum(measure in cell.misses(each) for cell, each in own)
+    return [_POOLED[measure], str(len(own)), figure(pooled), str(above)]
+
+
+def page(results: Path, commit: str) -> str:
     """A cell that the present code has not run has no row."""
-    done = saved_repeats(results / "calibration.jsonl", present_digest())
-    if not done:
-        raise SystemExit(f"{results} holds no repeats of the present code; run `make study` first.")
-    return "\n".join([_HEAD, *(line for table in TABLES for line in table.lines(calibration.CELLS, done))])
+    done = reported_repeats(results / "calibration.jsonl", present_digest())
+    summaries = [(cell, summarise(done[cell.name])) for cell in calibration.CELLS if cell.name in done]
+    rates = [row for measure in _POOLED if (row := _pooled(measure, summaries))]
+    head = _HEAD.format(
+        commit=commit,
+        cells=len(summaries),
+        repeats=sum(map(len, done.values())),
+        failed=sum(not cell.passes(each) for cell, each in summaries),
+        rates=markdown(["rate", "cells", "mean", "cells above their level"], rates),
+    )
+    return "\n".join([head, *(line for table in TABLES for line in table.lines(calibration.CELLS, done))])
 
 
 if __name__ == "__main__":
-    Path("docs/measured.md").write_text(page(Path("study-results")), encoding="utf-8")
+    Path("docs/measured.md").write_text(page(Path("study-results"), present_commit()), encoding="utf-8")

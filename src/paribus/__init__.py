@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from paribus._output.results import Importance, Knockoffs, Selection
     from paribus._selector import Selector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "GaussianKnockoffs",
     "Importance",

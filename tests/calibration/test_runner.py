@@ -3,9 +3,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from studies import calibration, runner
+from studies import calibration, comparison_page, runner
 from studies.cells import Cell
-from studies.digest import digest, present_digest
+from studies.digest import digest, peers_digest, present_digest
 from studies.page import page
 from studies.runner import study_command
 
@@ -53,12 +53,12 @@ def test_the_page_shows_only_repeats_of_the_present_code(tmp_path, monkeypatch):
 
     monkeypatch.setattr(calibration, "CELLS", [Cell(f"effects/{name}", dict, {}) for name in ("unrelated", "wide")])
     save(("effects/unrelated", present_digest()), ("effects/wide", "other"))
-    assert [line.split("`")[1] for line in page(tmp_path).splitlines() if line.startswith("| `")] == [
+    assert [line.split("`")[1] for line in page(tmp_path, "").splitlines() if line.startswith("| `")] == [
         "effects/unrelated"
     ]
     save(("effects/wide", "other"))
     with pytest.raises(SystemExit, match="no repeats of the present code"):
-        page(tmp_path)
+        page(tmp_path, "")
 
 
 CODE = '"""A module."""\nLEVEL = 0.1\n"""A constant."""\ndef f():\n    """A function."""\n    return "text"\n'
@@ -83,3 +83,16 @@ def test_the_digest_follows_code_and_not_comments(tmp_path, file, text, counts):
     before = digest(tmp_path / "package", tmp_path / "studies")
     (tmp_path / file).write_text(text)
     assert (digest(tmp_path / "package", tmp_path / "studies") != before) == counts
+
+
+def test_the_comparison_marks_a_rate_that_is_clearly_too_high(tmp_path):
+    for study, code, cell, rate in (
+        ("comparison", present_digest(), "ordinary/line/select", 0.05),
+        ("peers", peers_digest(), "ordinary/line/regression", 0.4),
+    ):
+        record = {"cell": cell, "code": code, "measures": {"fdr": rate, "power": 0.9}}
+        lines = (json.dumps(record | {"seed": runner.REPORTED_SEEDS + k}) + "\n" for k in range(3))
+        (tmp_path / f"{study}.jsonl").write_text("".join(lines))
+    assert "| `line` | 3 | .05 ± .00 / .90 ± .00 | **.40 ± .00** / .90 ± .00 |" in comparison_page.page(
+        tmp_path, "", ""
+    )
