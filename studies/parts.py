@@ -7,6 +7,7 @@ import numpy as np
 from paribus._inference.inflation import variance_inflation
 from paribus._regression.curves import STEP
 from paribus._regression.dictionary import Term
+from paribus._regression.smooths import _Trial
 
 
 class Part(NamedTuple):
@@ -41,6 +42,10 @@ def _undiscounted(costs: Any, term: Term) -> float:
 def _untempered(*arguments: Any) -> tuple[float, np.ndarray, np.ndarray]:
     _, excess, concentration = variance_inflation(*arguments)
     return 1, 0 * excess, concentration
+
+
+def _first_curve(trial: _Trial, *arguments: Any, both: Any = _Trial._slopes) -> np.ndarray:
+    return np.asarray(both(trial, *arguments)[: trial._outputs])
 
 
 _DESIGN, _SAMPLER, _SETS = "_methods.estimates.design", "_nuisance.samplers", "_methods.few_effects"
@@ -176,6 +181,12 @@ PARTS = {
         "select/tangled",
         f"{_SETS}._KIND_SHARES",
         np.array([0.88, 0.1, 0.02, 1e-300]),
+    ),
+    "second-curve": Part(
+        "also fits a spline without its near copies",
+        "copies/stones/500",
+        "_regression.smooths._Trial._slopes",
+        _first_curve,
     ),
     "unseen-products": Part(
         "offers the sets products that the search left out",

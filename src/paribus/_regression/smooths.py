@@ -26,7 +26,7 @@ class Smooth(NamedTuple):
     terms: list[Term]
     """The column's line, and its bends."""
     slopes: Floats
-    """(outputs, terms)."""
+    """(curves, terms): one or two for each output."""
     is_needed: bool
     """Whether it fits better than the regression, or does without a term of another column."""
 
@@ -129,8 +129,15 @@ class _Trial:
         return _Fit(size, self._rows * np.log(error).sum() + self._costs[others[stays]].clip(0).sum(), bend, kept)
 
     def _slopes(self, gram: Floats, spline: Ints, kept: Ints) -> Floats:
-        root = inverse_root(gram[np.ix_(chosen := np.r_[spline, kept], chosen)])
-        return np.asarray(gram[-self._outputs :, chosen] @ root.T @ root[:, : len(spline)])
+        """A curve that is fitted beside a term much like it leaves a hole that only that term fills. So it is also
+        fitted without those that the spline mostly explains."""
+        explained = ((inverse_root(gram[np.ix_(spline, spline)]) @ gram[np.ix_(spline, kept)]) ** 2).sum(0)
+        is_base = np.isneginf(self._costs[kept - len(gram) + len(self._series)])
+        unlike, slopes = kept[is_base | (2 * explained < gram.diagonal()[kept])], []
+        for beside in [kept, unlike][: 1 + (len(unlike) < len(kept))]:
+            root = inverse_root(gram[np.ix_(chosen := np.r_[spline, beside], chosen)])
+            slopes.append(gram[-self._outputs :, chosen] @ root.T @ root[:, : len(spline)])
+        return np.vstack(slopes)
 
     def _error(self, gram: Floats, places: np.ndarray) -> Floats:
         explained = inverse_root(gram[np.ix_(places, places)]) @ gram[places, -self._outputs :]
