@@ -1,4 +1,7 @@
-"""Short seeded runs of the calibration study's own cells. The invalid and the broken ones must fail the same checks."""
+"""Short seeded runs of the calibration study's own cells. The invalid and the broken ones must fail the same checks.
+
+Cells that are slow, and whose mechanism has tests of its own, are left to the study.
+"""
 
 import pytest
 
@@ -9,50 +12,30 @@ from studies.cells import summarise
 BY_NAME = {cell.name: cell for cell in CELLS}
 QUICK = {
     "select/null": 3,
-    "select/weak": 3,
     "select/narrow": 5,
     "select/model-trees/curved": 3,
     "select/tangled": 3,
-    "select/mixed": 3,
-    "select/rare": 2,
     "select/visits": 3,
     "select/invalid/linear-sampler": 2,
     "select/invalid/clusters-ignored": 2,
-    "auto/twins": 2,
     "learned/parity-of-50": 2,
     "learned/ripples": 2,
-    "learned/by-a-given-model": 2,
     "sets/narrow": 8,
     "sets/mimics": 3,
     "sets/clustered": 4,
-    "copies/stones/500": 3,
-    "copies/invalid/no-splines": 3,
-    "background/siblings": 3,
-    "background/invalid/ignored": 2,
-    "followers/band": 2,
-    "followers/invalid/unchecked": 2,
     "tails/rare-flags": 3,
     "tails/skewed-noise": 6,
     "tails/mostly-zeros": 8,
     "tails/many-effects": 5,
     "tails/unequal-spread": 6,
     "tails/invalid/least-squares": 12,
-    "rows/autocorrelated": 2,
     "rows/listed-by-outcome": 3,
     "rows/batches": 3,
     "rows/invalid/batches": 3,
-    "blocks/rare-flags": 2,
-    "blocks/invalid/mean-of-estimates": 2,
-    "gaps/by-outcome": 3,
     "gaps/by-referral": 5,
-    "outcomes/dropout": 2,
     "outcomes/crossing": 2,
-    "outcomes/rates": 3,
     "outcomes/polarised": 2,
     "outcomes/same-effect": 4,
-    "outcomes/invalid/censoring-ignored": 2,
-    "outcomes/invalid/exposure-ignored": 2,
-    "effects/lines/survival": 2,
     "effects/curves/number": 2,
     "effects/invalid/unadjusted": 2,
     "pairs/additive/curves": 5,
@@ -73,7 +56,6 @@ QUICK = {
     "coverage/select/both": 4,
     "coverage/select/two-classes": 4,
     "population/boosting/roc_auc/robust-cpi": 4,
-    "population/boosting/lines/sage": 4,
     "population/invalid/the-forest-alone": 4,
     "knockoffs/narrow/all-rows": 6,
     "knockoffs/narrow/published": 25,

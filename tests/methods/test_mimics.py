@@ -99,7 +99,7 @@ def test_a_cause_that_other_columns_nearly_fix_is_not_left_out():
     assert paribus.select(X, rng.normal(6 * np.tanh(X[:, 2] - 4)), rng=0).sets == [(2,)]
 
 
-def test_a_variable_is_never_its_own_leader_or_its_lineage_would_not_end(monkeypatch):
+def test_a_variable_is_never_its_own_leader(monkeypatch):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"label": rng.choice([*"abc", None], 600), "dose": rng.normal(size=600)})
     y = rng.normal(2 * X.label.isna() + (X.label == "a") + X.dose)
