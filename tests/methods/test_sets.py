@@ -7,6 +7,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 
 import paribus
+from studies.set_cells import clustered
 
 
 def table(n=300, seed=0):
@@ -158,3 +159,13 @@ def test_a_strong_effect_of_a_rare_flag_is_not_capped():
     flag = np.arange(300) < 6
     found = paribus.select(X.assign(flag=flag, again=flag), 3 * flag + noise, rng=0)
     assert found.pvalue[10] < 1e-4, "six rows alone would allow a z-score of 2.4"
+
+
+def test_near_copies_in_clusters_get_their_sets():
+    """The clusters' levels are in the residuals already, and must not be charged twice."""
+    covered = []
+    for seed in range(3):
+        data = clustered(seed)
+        result = paribus.select(data.X, data.y, clusters=data.clusters, rng=seed)
+        covered += [any(j in members for members in result.sets) for j in data.support]
+    assert np.mean(covered) >= 2 / 3

@@ -42,10 +42,19 @@ def variance_inflation(
     common = max(float(np.median(ratios[is_line])), 1)
     # Among few clusters some term's sandwich is small by chance, so Moulton's factor is a floor. The excess is charged
     # at a line's price, and that of a curve or a product is about twice as high.
-    ratios = np.maximum(ratios, 1 + levels * pairs * np.where(is_line, 1, 2))
+    if levels:
+        moulton = _within_share(residuals, root, sampling) * (1 + levels * (1 + pairs * np.where(is_line, 1, 2)))
+        ratios = np.maximum(ratios, moulton)
     excess = (ratios / common - 1 - 2 * np.sqrt(2 * in_units)).clip(0)
     # A sandwich seldom sees the heaviest rows at their noisiest, so Kish's factor is a floor.
     return max(common, float(np.mean(sampling.weights**2))), excess, in_rows
+
+
+def _within_share(residuals: Floats, root: Floats, sampling: Sampling) -> float:
+    """The rows' own variance over that of the `residuals`, which also holds what is left of the clusters' levels."""
+    between = (sampling.totals(residuals * root) ** 2 / sampling.totals(root**2)).sum()
+    within = 1 - between / ((residuals**2).sum() + 1e-300)
+    return min(float(within) * len(root) / max(len(root) - sampling.n_units, 1), 1)
 
 
 def _levels(target: Floats, fit: LeastSquares, sampling: Sampling, price: float) -> float:
