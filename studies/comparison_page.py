@@ -73,8 +73,10 @@ On 800 rows of 20 correlated columns where R's classical model is right. *Distan
 
 ## Where we lose
 
-- Where the regression is right, it is as powerful as `select`, and takes a small part of the time.
+- Where the regression is right, it finds a little more than `select`, in a small part of the time. `select` spends some
+  of its level on curves, and can miss a column that the others nearly fix.
 - susieR and knockpy are [several times quicker](speed.md#benchmarks).
+- On weak lines, knockpy finds more than our `knockoffs`.
 - Among near copies nothing valid finds much, column by column. That is what the [sets](results.md#sets) are for.
 """
 
