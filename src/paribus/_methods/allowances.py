@@ -13,7 +13,7 @@ from paribus._inference.intervals import Sizes
 from paribus._inference.multiplicity import benjamini_hochberg
 from paribus._methods.digest import Digest
 from paribus._methods.estimates.estimates import Estimates
-from paribus._methods.followers import Followers, Following, Others
+from paribus._methods.followers import Followers, Following, Others, likeness
 from paribus._methods.missingness import allow_for_gaps
 from paribus._methods.nuisances import Nuisances
 from paribus._methods.relatives import background_widening
@@ -83,13 +83,13 @@ def allowances(
 
 def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> Nuisances | None:
     """Without those that are shown to be no cause, which would hide the columns that they follow. None if none is."""
-    problem, likeness = nuisances.problem, Followers(nuisances).likeness
+    problem = nuisances.problem
     dropped, names, notes = list[int](), problem.table.names, []
     disproved = {k: each for k, each in followers.items() if _is_disproved(each)}
     suspects = {j for k in disproved for j in problem.drawn_columns[k].tolist()}
     for k, (_, leaders, _) in disproved.items():
         own, others = problem.drawn_columns[k].tolist(), [j for j in leaders if j not in suspects]
-        if others and likeness(own, others).max() < _NEAR_COPY:
+        if others and likeness(nuisances.dictionary, own, others).max() < _NEAR_COPY:
             dropped += own
             notes.append(
                 f"{problem.features.names[k]!r} was left out. It follows the same function of "

@@ -12,7 +12,7 @@ from paribus._data.sampling import evenly
 from paribus._inference.nugget import NEIGHBOURS, Nearest, Nugget
 from paribus._methods.nuisances import Nuisances
 from paribus._regression.budget import TALL
-from paribus._regression.dictionary import Term
+from paribus._regression.dictionary import Dictionary, Term
 from paribus._regression.least_squares import LeastSquares
 from paribus._regression.penalty import penalty
 from paribus._types import Floats
@@ -43,8 +43,8 @@ class Others(NamedTuple):
 class Followers:
     """Rows are compared in a few spaces that the fits suggest, and the best of those is improved column by column."""
 
-    def __init__(self, nuisances: Nuisances, left: Floats | None = None) -> None:
-        """`left` is what the whole regression leaves of the outcome. Without it, no misfit is measured."""
+    def __init__(self, nuisances: Nuisances, left: Floats) -> None:
+        """`left` is what the whole regression leaves of the outcome."""
         self._dictionary, self._outcome = nuisances.dictionary, nuisances.regression.outcome
         self._weights = nuisances.problem.sampling.weights
         self._target = self._outcome.standardised(self._weights)
@@ -52,7 +52,7 @@ class Followers:
         self._sampling = nuisances.in_blocks().problem.sampling.take(self._rows)
         self._ties = 1e-7 * nuisances.seeds.stream("ties").random(len(self._rows))
         self._nearest: dict[Space, Nearest] = {}
-        self._left = (0 * self._target if left is None else self._outcome.tempered(left))[:, self._rows]
+        self._left = self._outcome.tempered(left)[:, self._rows]
 
     def check(self, terms: Floats, others: Others, leaders: Sequence[int], groups: list[set[int]]) -> Following | None:
         """None unless a variable's `terms` go with the residuals of rows that are near in other columns.
@@ -113,19 +113,20 @@ class Followers:
         count, joined = connected_components(touching)
         return groups + [set().union(*(groups[k] for k in np.flatnonzero(joined == c))) for c in range(count)]
 
-    def likeness(self, columns: Sequence[int], others: Sequence[int]) -> Floats:
-        """Each of the `others`' largest standardised slope, in a regression of any of these `columns` on them all."""
-        pilot = self._dictionary.pilot
-        slots = [pilot.slots_of([j])[0] for j in (*columns, *others)]
-        own, lines = np.split(
-            np.array([pilot.ranks[k] if k < pilot.n_values else pilot.linear[k] for k in slots], float), [len(columns)]
-        )
-        slopes = LeastSquares(lines, pilot.sampling.weights).coefficients(own)[0]
-        return np.asarray((np.abs(slopes) * lines.std(1) / (own.std(1, keepdims=True) + 1e-300)).max(0))
-
     def _coordinate(self, column: int) -> Floats:
         """Ranks, which spread the rows evenly. The levels of a label are further apart than any."""
         dictionary = self._dictionary
         if dictionary.categorical[column]:
             return np.nan_to_num(dictionary.values[self._rows, column], nan=-1)
         return dictionary.ranks[dictionary.slots_of([column])[0], self._rows]
+
+
+def likeness(dictionary: Dictionary, columns: Sequence[int], others: Sequence[int]) -> Floats:
+    """Each of the `others`' largest standardised slope, in a regression of any of these `columns` on them all."""
+    pilot = dictionary.pilot
+    slots = [pilot.slots_of([j])[0] for j in (*columns, *others)]
+    own, lines = np.split(
+        np.array([pilot.ranks[k] if k < pilot.n_values else pilot.linear[k] for k in slots], float), [len(columns)]
+    )
+    slopes = LeastSquares(lines, pilot.sampling.weights).coefficients(own)[0]
+    return np.asarray((np.abs(slopes) * lines.std(1) / (own.std(1, keepdims=True) + 1e-300)).max(0))
