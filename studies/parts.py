@@ -136,7 +136,7 @@ PARTS = {
     "trees": Part("boosts trees on the residuals", "learned/*", "_nuisance.models.builtin.boost", _none),
     "winsorising": Part(
         "pulls in a number's outlying residuals",
-        "tails/multivariate-t-noise",
+        "select/interaction",
         "_families.quantity.Quantity.tempered",
         lambda outcome, residuals: residuals,
     ),
