@@ -112,12 +112,14 @@ def _followers(
     rows = np.arange(len(sampling.weights))
     beside = (best := estimates.regressions.best).least_squares(rows, sampling)
     followers = Followers(nuisances, LeastSquares(dictionary.evaluate(best.terms), sampling.weights).residuals(target))
-    # A close follower leaves no trace of its leaders in the residuals, so the outcome itself is searched too.
-    products = [*regression.products, *find_products(dictionary, target, rows, price=_HINT)]
-    products += [(term,) for term in regression.terms if term.partner >= 0]
     learnt = [(each.fit.rows, dict(zip(each.features.tolist(), each.effects, strict=True))) for each in redrawn]
     columns = [nuisances.problem.drawn_columns[k] for k in features]
-    clearest = np.concatenate(columns).tolist()
+    clearest, laws = np.concatenate(columns).tolist(), list(sampler.laws(columns))
+    # A false finding needs a function that is plain in the variable or in the outcome. One search serves all variables.
+    unexplained = sum(each / (each.std() + 1e-300) for law in laws for each in law.residuals[:, rows])
+    products = [*regression.products, *((term,) for term in regression.terms if term.partner >= 0)]
+    for each in target, unexplained[None]:
+        products += find_products(dictionary, each, rows, price=_HINT)
 
     def design(own: list[int], parents: list[int]) -> Floats:
         kept = dict.fromkeys([*regression.terms, *map(Term, dictionary.slots_of(parents))])
@@ -134,7 +136,7 @@ def _followers(
         groups = [{*parents} - {*aside}, *followers.acting_together(products, aside)]
         return followers.check(np.vstack(terms), others, leaders, groups)
 
-    tasks = list(zip(features.tolist(), columns, sampler.laws(columns), strict=True))
+    tasks = list(zip(features.tolist(), columns, laws, strict=True))
     found = nuisances.workers.map_here(following, tasks)
     return {k: seen for k, seen in zip(features.tolist(), found, strict=True) if seen}
 
