@@ -27,6 +27,7 @@ _DESIGNS: dict[str, tuple[Design, float]] = {
     "background/ancestry": (designs.ancestry, 0.65),
     "background/siblings": (designs.siblings, 0.65),
     **{f"followers/{name}": (design, 0.9) for name, design in designs.FOLLOWERS.items()},
+    "followers/faint": (partial(designs.faint_follower, designs.parity), 0.5),
 }
 """With the least share of true columns that the sets must cover."""
 if has_data():

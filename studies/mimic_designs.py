@@ -81,6 +81,18 @@ def follower(rule: Rule, rng: Rng, rows: int = 2000, spread: bool = False) -> Si
     return Simulation(X, rng.normal(signal), _LEADERS)
 
 
+def faint_follower(rule: Rule, rng: Rng) -> Simulation:
+    """The `rule` is plain in the last column, but too faint in the outcome for a search to find beside four lines."""
+    X, lines = chain(rng, 1500, 16, 0.3), np.arange(10, 14)
+    signal = _standard(rule(X[:, _LEADERS].T))
+    X[:, -1] = rng.normal(signal, 0.7)
+    return Simulation(X, rng.normal(0.15 * signal + 0.2 * X[:, lines].sum(1)), np.append(_LEADERS, lines))
+
+
+def parity(x: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sign(x.prod(0)))
+
+
 def band(x: np.ndarray) -> np.ndarray:
     return np.asarray(np.abs(x[0] - x[1] + x[2]) < 0.6)
 
@@ -88,7 +100,7 @@ def band(x: np.ndarray) -> np.ndarray:
 FOLLOWERS: dict[str, Callable[[Rng], Simulation]] = {
     "band": partial(follower, band),
     "product": partial(follower, lambda x: x.prod(0)),
-    "parity": partial(follower, lambda x: np.sign(x.prod(0))),
+    "parity": partial(follower, parity),
     "ripples": partial(follower, lambda x: np.cos(2.5 * x.sum(0))),
     "plateau": partial(follower, lambda x: np.tanh(2 * x.sum(0))),
     "spread": partial(follower, band, spread=True),

@@ -111,6 +111,7 @@ _DESIGNS: dict[str, tuple[Callable[[Rng], Simulation], dict[str, float]]] = {
     "unequal-spread": (unequal_spread, {}),
     "multivariate-t": (multivariate_t, {}),
     "multivariate-t-noise": (partial(multivariate_t, p=50, shared_by_noise=True), {}),
+    "multivariate-t-narrow": (partial(multivariate_t, p=40, shared_by_noise=True), {}),
 }
 CELLS = [
     Cell(f"tails/{name}", partial(_run, design), RATES | SET_FDR, least) for name, (design, least) in _DESIGNS.items()

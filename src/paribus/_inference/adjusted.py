@@ -54,6 +54,14 @@ class Adjusted:
     def has_parts(self) -> bool:
         return len(self._intercepts) > 1
 
+    def allow_for(self, noise: Floats) -> None:
+        """Rows that stand out in the columns may be the noisiest, and a fit takes more of such a row than the root of
+        1 − its leverage allows for. So what it has beyond the usual leverage counts in full (HC3)."""
+        self.noise = noise
+        if self.sampling.clusters is None:
+            left = 1 - self._leverage()
+            self.residuals = self.residuals / np.sqrt((left / np.median(left[self._weighted > 0])).clip(max=1))
+
     def setting_aside(self, places: Ints, rivals: Floats) -> "Adjusted":
         """Beside only the other terms, and the `rivals`. That takes no pass over those terms."""
         other, slopes = copy(self), added_by(places, self._gram, self._to_basis) @ self._to_basis
@@ -134,6 +142,10 @@ class Adjusted:
         left = 1 - np.linalg.eigvalsh(totals.T @ totals)
         return float(left.sum()), max(float(np.mean(left**2) / max(left.mean(), 1 - HIGHEST_LEVERAGE) ** 2), 1)
 
+    def _leverage(self) -> Floats:
+        squares = np.concatenate([(self._basis(run) ** 2).sum(0) for run in runs(len(self._weighted))])
+        return np.asarray((squares * self._weighted).clip(max=HIGHEST_LEVERAGE))
+
     def _held_out(self, errors: Floats) -> Floats:
         """A row's residual over the root of 1 − its leverage (HC2); a cluster's as if it had been left out (CR3).
 
@@ -141,8 +153,7 @@ class Adjusted:
         """
         sampling = self.sampling
         if sampling.clusters is None:
-            squares = np.concatenate([(self._basis(run) ** 2).sum(0) for run in runs(len(errors))])
-            return np.asarray(errors / np.sqrt(1 - (squares * self._weighted).clip(max=HIGHEST_LEVERAGE)))
+            return np.asarray(errors / np.sqrt(1 - self._leverage()))
         sizes, held = np.bincount(sampling.clusters)[sampling.clusters], errors.copy()
         order = np.argsort(sampling.clusters, kind="stable")
         for size in np.unique(sizes).tolist():

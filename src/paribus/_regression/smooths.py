@@ -12,7 +12,7 @@ import numpy as np
 from paribus._regression.costs import Costs
 from paribus._regression.curves import SPLINE, SPLINE_SIZES, knot_ranks
 from paribus._regression.dictionary import Dictionary, Term
-from paribus._regression.least_squares import inverse_root, moments
+from paribus._regression.least_squares import LeastSquares, inverse_root, moments
 from paribus._regression.penalty import gain, penalty
 from paribus._regression.products import product, stacked
 from paribus._regression.stepwise import forward_backward
@@ -101,7 +101,7 @@ class _Trial:
             (self._fit(slot, gram, size) for size in sizes),
             key=lambda each: each.penalised_error + 2 * each.size * self._outputs,
         )
-        if bend <= self._price(size):
+        if bend <= self._price(size) or self._support(own[: size + 1], kept - len(own)) <= self._price(size):
             return None
         spline, places = np.arange(size + 1), np.arange(len(self._costs)) + len(own)
         better = gain(self._error(gram, np.r_[spline, places]), self._error(gram, places), self._rows).sum()
@@ -110,6 +110,16 @@ class _Trial:
 
     def _price(self, size: int) -> float:
         return penalty(self._tried, 1, size * self._outputs) + penalty()
+
+    def _support(self, spline: list[Term], kept: Ints) -> float:
+        """The bends' score test by a sandwich, to which no row adds over 1. An outlier can get a knot to itself."""
+        values, target = self._dictionary.evaluate(spline), self._series[-self._outputs :]
+        fit = LeastSquares(stacked(values[:1], self._series[kept]), self._weights)
+        bends, found = fit.residuals(values[1:]), 0.0
+        for residuals in fit.residuals(target) * self._weights:
+            scores = bends * residuals
+            found += float(((inverse_root(product(scores, scores)) @ scores.sum(1)) ** 2).sum())
+        return found
 
     def _gram(self, spline: list[Term]) -> Floats:
         return moments(stacked(self._dictionary.evaluate(spline), self._series), self._weights)[1]

@@ -190,7 +190,7 @@ class Fits:
         if self.outcome.has_identity_link:
             pearson = fit.residuals / np.sqrt(fit.information + 1e-300)
             if self._nuisances.noise.is_uneven(pearson):
-                fit.noise = self._nuisances.noise.variance(pearson)
+                fit.allow_for(self._nuisances.noise.variance(pearson))
         if succession is None:
             return _Subject(fit, None, None)
         sampling = sampling.clustered(succession.blocks)
