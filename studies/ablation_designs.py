@@ -69,6 +69,22 @@ def _totals(seed: int) -> Simulation:
     return Simulation(X, rng.normal(0.4 * parts[:, :6].sum(1)), np.arange(6))
 
 
+def _crowded(seed: int) -> Simulation:
+    """Twelve effects in fifty rows."""
+    rng, X = np.random.default_rng(seed), simulate("null", n=50, p=20, correlation=0.4, rng=seed).X
+    support = rng.permutation(20)[:12]
+    return Simulation(X, rng.normal(X[:, support] @ rng.choice([-0.7, 0.7], 12)), support)
+
+
+def _faint_products(seed: int) -> Simulation:
+    """Four null columns, each a noisy reading of a product that is faint in the outcome."""
+    rng = np.random.default_rng(seed)
+    true = rng.normal(size=(400, 8))
+    made = true[:, :4] * true[:, 4:]
+    X = np.hstack([true, rng.normal(made, 0.7), rng.normal(size=(400, 30))])
+    return Simulation(X, rng.normal(0.5 * true.sum(1) + 0.22 * made.sum(1)), np.arange(8))
+
+
 FURTHER: dict[str, Callable[[int], Simulation]] = {
     "threshold": partial(
         _chain,
@@ -102,5 +118,7 @@ FURTHER: dict[str, Callable[[int], Simulation]] = {
     "regions": _regions,
     "shuffled-stations": _shuffled_stations,
     "totals": _totals,
+    "crowded": _crowded,
+    "faint-products": _faint_products,
     "derived": lambda seed: derived(np.random.default_rng(seed), 10_000),
 }

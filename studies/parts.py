@@ -84,6 +84,12 @@ PARTS = {
         lambda dictionary, slot, *_: Term(slot),
     ),
     "splines": Part("fits a strong curve whole", "copies/*", "_regression.smooths._Trial.bends", _false),
+    "spline-support": Part(
+        "drops splines that rest on a few outlying rows",
+        "tails/multivariate-t-noise",
+        "_regression.smooths._Trial._support",
+        lambda *_: np.inf,
+    ),
     "steady-lines": Part(
         "drops lines that rest on a few noisy rows",
         "tails/multivariate-t-noise",
@@ -134,12 +140,6 @@ PARTS = {
         "looks for columns that act only together", "learned/*", "_nuisance.models.regression.find_products", _empty
     ),
     "trees": Part("boosts trees on the residuals", "learned/*", "_nuisance.models.builtin.boost", _none),
-    "winsorising": Part(
-        "pulls in a number's outlying residuals",
-        "select/interaction",
-        "_families.quantity.Quantity.tempered",
-        lambda outcome, residuals: residuals,
-    ),
     # Each column given the others
     "ridge": Part(
         "predicts a column from all the others at once",
@@ -175,6 +175,12 @@ PARTS = {
         "further/totals",
         "_inference.imitation.Imitation.odds",
         lambda imitation, sets, held: (np.zeros(len(sets)), np.full(len(sets), -1)),
+    ),
+    "unweighed-leaders": Part(
+        "widens a follower's set to the columns that it follows",
+        "followers/faint",
+        "_recipes.unweighed_leaders",
+        lambda *_: {},
     ),
     "shadows": Part(
         "lets what the others predict of a column compete with it",

@@ -14,7 +14,7 @@ from paribus._families.scorers import loss_for
 from paribus._inference.intervals import Sizes
 from paribus._inference.means import degrees_of_freedom
 from paribus._methods.accounts.gather import gather_effects
-from paribus._methods.allowances import Allowances, allowances, without_followers
+from paribus._methods.allowances import Allowances, allowances, unweighed_leaders, without_followers
 from paribus._methods.bounds import bound_shares
 from paribus._methods.cpi import permutation_importance, redrawn_effects
 from paribus._methods.dependence.search import allow_for_dependence
@@ -127,7 +127,8 @@ def in_the_population(
     allowed = allowances(nuisances, estimates, [redrawn, *given], posterior and posterior.kinship, pvalue)
     if (fewer := without_followers(nuisances, allowed.followers)) is not None:
         return in_the_population(fewer, method, cv, loss, draws, hints)
-    sets = candidate_sets(nuisances, posterior) if posterior and method == SELECT else None
+    leaders = unweighed_leaders(nuisances, allowed.followers)
+    sets = candidate_sets(nuisances, posterior, leaders) if posterior and method == SELECT else None
     pvalue, estimates = allowed.pvalue, allowed.estimates(estimates)
     doubts = [*sizes.doubts, *(unseen_relatives(nuisances) if allowed.has_background else [])]
     sizes = replace(sizes, values=allowed.sizes(sizes.values), notes=[*sizes.notes, *allowed.notes], doubts=doubts)

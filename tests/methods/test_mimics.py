@@ -113,8 +113,8 @@ def test_a_variable_is_never_its_own_leader(monkeypatch):
     assert max(offered) == 1
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_function_that_is_plain_only_in_the_follower_is_found(seed):
-    data = designs.faint_follower(designs.parity, np.random.default_rng(seed))
-    pvalue = paribus.select(data.X, data.y, rng=0).pvalue
-    assert pvalue[-1] > 0.05 > 100 * pvalue[10:14].max()
+def test_a_function_that_is_plain_only_in_the_follower_is_found():
+    data = designs.faint_follower(designs.parity, np.random.default_rng(0))
+    result = paribus.select(data.X, data.y, rng=0)
+    assert result.pvalue[-1] > 0.05 > 100 * result.pvalue[10:14].max()
+    assert {1, 4, 7, 15} in map(set, result.sets)

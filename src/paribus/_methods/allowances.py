@@ -101,6 +101,18 @@ def without_followers(nuisances: Nuisances, followers: dict[int, Following]) -> 
     return allow_for_gaps(nuisances.refitted(replace(fewer, notes=(*problem.notes, *notes))))
 
 
+def unweighed_leaders(nuisances: Nuisances, followers: dict[int, Following]) -> dict[int, list[int]]:
+    """What those with no clear effect of their own follow, unless it is one column or about a sum. The model of few
+    effects has terms to weigh against those, but none for just any function of several columns."""
+    return {
+        k: list(leaders)
+        for k, (nugget, leaders, _) in followers.items()
+        if nugget.own < VISIBLE
+        and len(leaders) > 1
+        and likeness(nuisances.dictionary, nuisances.problem.drawn_columns[k].tolist(), leaders).sum() < _NEAR_COPY
+    }
+
+
 def _followers(
     nuisances: Nuisances, estimates: Estimates, redrawn: list[Digest], features: Ints
 ) -> dict[int, Following]:
@@ -116,9 +128,11 @@ def _followers(
     columns = [nuisances.problem.drawn_columns[k] for k in features]
     clearest, laws = np.concatenate(columns).tolist(), list(sampler.laws(columns))
     # A false finding needs a function that is plain in the variable or in the outcome. One search serves all variables.
-    unexplained = sum(each / (each.std() + 1e-300) for law in laws for each in law.residuals[:, rows])
+    unexplained = np.zeros((1, len(rows)))
+    for each in chain.from_iterable(law.residuals[:, : len(rows)] for law in laws):
+        unexplained += each / (each.std() + 1e-300)
     products = [*regression.products, *((term,) for term in regression.terms if term.partner >= 0)]
-    for each in target, unexplained[None]:
+    for each in target, unexplained:
         products += find_products(dictionary, each, rows, price=_HINT)
 
     def design(own: list[int], parents: list[int]) -> Floats:

@@ -22,10 +22,17 @@ class SetEvidence(NamedTuple):
     """Of each feature."""
 
 
-def candidate_sets(nuisances: Nuisances, posterior: Posterior) -> SetEvidence:
+def candidate_sets(nuisances: Nuisances, posterior: Posterior, leaders: dict[int, list[int]]) -> SetEvidence:
+    """A set that holds a feature also takes in its `leaders`, which are columns that may matter in its place."""
     nuisances, (model, draws, chains, features, _) = nuisances.in_blocks(), posterior
     candidates = Candidates(draws, model.roles, chains)
-    doubts, plausibility = candidates.doubts(model.pool.gram), np.zeros(len(nuisances.problem.features.names))
+    variable_of = {j: v for v, own in enumerate(features) for j in nuisances.problem.features.columns[own[0]].tolist()}
+    doubts = dict[Members, float]()
+    for each, doubt in candidates.doubts(model.pool.gram).items():
+        further = {variable_of[j] for v in each for j in leaders.get(features[v][0], []) if j in variable_of}
+        widened = tuple(sorted(further.union(each)))
+        doubts[widened] = min(doubt, doubts.get(widened, 1))
+    plausibility = np.zeros(len(nuisances.problem.features.names))
     for own, chance in zip(features, candidates.plausibility.tolist(), strict=True):
         plausibility[own] = chance / len(own)
     members = [sorted((k for v in each for k in features[v]), key=lambda k: (-plausibility[k], k)) for each in doubts]

@@ -99,8 +99,9 @@ class Fits:
             np.ones(len(dictionary.values), bool).tobytes(): self._whole
         }
         # Those of several subjects are correlated as their residuals are, and a class's lie on its pair's rows.
-        residuals = np.array([each.fit.residuals for each in self._whole]).reshape(-1, self._design.shape[1])
-        residuals = residuals * dictionary.sampling.weights
+        # Those that add up to 0 must do so exactly, so each one's own correction for leverage is left out.
+        residuals = np.array([each.fit.expansion.residuals.sum(0) for each in self._whole])
+        residuals = residuals.reshape(-1, self._design.shape[1]) * dictionary.sampling.weights
         residuals /= np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-300
         self._correlation = residuals @ residuals.T
         self.shared = Apart(self._whole, np.arange(0), self._correlation)
