@@ -140,6 +140,12 @@ PARTS = {
         "looks for columns that act only together", "learned/*", "_nuisance.models.regression.find_products", _empty
     ),
     "trees": Part("boosts trees on the residuals", "learned/*", "_nuisance.models.builtin.boost", _none),
+    "winsorising": Part(
+        "pulls in a number's outlying residuals",
+        "select/interaction",
+        "_families.quantity.Quantity.tempered",
+        lambda outcome, residuals: residuals,
+    ),
     # Each column given the others
     "ridge": Part(
         "predicts a column from all the others at once",

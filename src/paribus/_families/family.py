@@ -222,6 +222,10 @@ class Family(ABC):
         moves = self.yardsticks(weights).small * np.abs(measures @ self.variance(mean[None])[0])
         return np.minimum(moves + 1e-300, SMALL_DIFFERENCE * spreads), spreads
 
+    def tempered(self, residuals: Floats) -> Floats:
+        """With outliers pulled in, where that leaves the null variables as they are."""
+        return residuals
+
     def corrected(self, mean: Floats, correction: Floats) -> Floats:
         """Predictions with a correction added to their `summarised` outputs."""
         return mean + correction

@@ -18,6 +18,8 @@ from paribus._regression.least_squares import LeastSquares
 from paribus._regression.search import Search
 from paribus._types import Floats, Ints
 
+_WINSOR = 2  # times the ninth decile: 3.3 standard deviations, so that normal noise is all but untouched
+
 
 class Quantity(Family):
     task = "regression"
@@ -68,11 +70,17 @@ class Quantity(Family):
         small = min(SMALL_DIFFERENCE * spread, float(np.log(SMALL_RATIO)) * room)
         return Yardsticks(centre, small, float(np.ptp(self.values)))
 
+    def tempered(self, residuals: Floats) -> Floats:
+        """A few outliers would hide that rows are alike, as they do for the towns of the Boston housing data."""
+        limit = _WINSOR * np.quantile(np.abs(residuals), 0.9)
+        return residuals.clip(-limit, limit) if limit > 1e-6 else residuals
+
     def residuals(self, design: Floats, weights: Floats) -> Residuals:
-        return Residuals(LeastSquares(design, weights).residuals(self.standardised(weights)))
+        return Residuals(self.tempered(LeastSquares(design, weights).residuals(self.standardised(weights))))
 
     def linearised(self, design: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
-        return self.standardised(weights), weights, 0.0
+        residuals = LeastSquares(design, weights).residuals(target := self.standardised(weights))
+        return target - residuals + self.tempered(residuals), weights, 0.0
 
     def choose_terms(
         self,

@@ -52,7 +52,7 @@ class Followers:
         self._sampling = nuisances.in_blocks().problem.sampling.take(self._rows)
         self._ties = 1e-7 * nuisances.seeds.stream("ties").random(len(self._rows))
         self._nearest: dict[Space, Nearest] = {}
-        self._left = left[:, self._rows]
+        self._left = self._outcome.tempered(left)[:, self._rows]
 
     def check(self, terms: Floats, others: Others, leaders: Sequence[int], groups: list[set[int]]) -> Following | None:
         """None unless a variable's `terms` go with the residuals of rows that are near in other columns.
@@ -71,7 +71,7 @@ class Followers:
             return self._search(direction[:, self._rows], residuals[:, self._rows], index, leaders, groups)
 
         # Least squares is quick, but it misses a link, which any variable can seem to follow.
-        seen = search(linear)
+        seen = search(self._outcome.tempered(linear))
         if seen is None or self._outcome.has_identity_link:
             return seen
         return search(self._outcome.residuals(others.design(), self._weights)[0])

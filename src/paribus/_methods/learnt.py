@@ -32,5 +32,6 @@ def learnt_pvalues(nuisances: Nuisances, fits: Fits, redrawn: Digest, rival: Dig
         direction = effect[outcome.scored] / np.sqrt(1 + spread / usual)
         direction, residuals = np.split(rest.beside(np.vstack([direction, target]) / unit), 2)
         noise = outcome.variance(without[-1].T).T[outcome.scored].clip(0)
+        residuals = rest.beside(outcome.tempered(residuals))
         found.append(projected_pvalue(direction, residuals, noise, fit.sampling, len(rest.slopes), fit.is_pooled))
     return nuisances.spread(redrawn.features, np.array(found), 1)

@@ -80,7 +80,7 @@ def _shuffle_scores(nuisances: Nuisances, given: CrossFit, builtin: CrossFit) ->
 
     One shuffle costs a twentieth of a feature's draws, and needs no sampler. It can only clear the feature.
     """
-    errors = builtin.target[builtin.rows] - builtin.pooled_predictions().T
+    errors = nuisances.outcome.tempered(builtin.target[builtin.rows] - builtin.pooled_predictions().T)
     (read, columns), weights = nuisances.read_by(given), builtin.sampling.weights
     totals, squares = np.zeros((2, len(read)))
     for features, rows, effects in shuffled_effects(given, columns, nuisances.seeds.stream("shuffles")):
