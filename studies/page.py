@@ -32,7 +32,7 @@ def present_commit() -> str:
 def reported_repeats(path: Path, code: str) -> dict[str, list[Measures]]:
     """By cell, without the seeds that are for tuning."""
     saved = saved_repeats(path, code)
-    found = {name: [each for seed, each in own.items() if seed >= REPORTED_SEEDS] for name, own in saved.items()}
+    found = {name: [own[seed] for seed in sorted(own) if seed >= REPORTED_SEEDS] for name, own in saved.items()}
     if not any(found.values()):
         raise SystemExit(f"{path} holds no repeats of the present code; run the study first.")
     return {name: own for name, own in found.items() if own}
@@ -257,28 +257,38 @@ were not, which favours passing. Seeds start at 10,000. No constant was tuned on
 ## In sum
 
 Of {cells} cells with {repeats:,} repeats in all, {failed} miss a target, and say FAILED below. The next table pools
-the valid cells that hold a rate at 0.1, with equal weight for each cell.
+the valid cells that hold a rate at 0.1, with equal weight for each cell. Its errors allow for cells that share tables.
 
 {rates}
 """
 _POOLED = {"fdr": "FDR of the variables", "set fdr": "FDR of the sets", "pair fdr": "FDR of the pairs"}
 
 
-def _pooled(measure: str, summaries: Sequence[tuple[Cell, Mapping[str, Summary]]]) -> list[str]:
-    own = [(cell, each) for cell, each in summaries if not cell.invalid and cell.rates.get(measure) == 0.1]
+def pooled(cells: Sequence[Sequence[float]]) -> Summary:
+    """The mean of the cells' means. Cells share their seeds, and often their tables, so each seed is one cluster."""
+    by_seed = np.zeros(max(map(len, cells)))
+    for each in cells:
+        by_seed[: len(each)] += (each - np.mean(each)) / np.sqrt(len(each) * max(len(each) - 1, 1))
+    means = np.array([np.mean(each) for each in cells])
+    return Summary(means.mean(), float(np.linalg.norm(by_seed)) / len(cells), means.std())
+
+
+def _pooled_row(measure: str, done: Mapping[str, Sequence[Measures]]) -> list[str]:
+    own = [
+        cell for cell in calibration.CELLS if cell.name in done and not cell.invalid and cell.rates.get(measure) == 0.1
+    ]
     if not own:
         return []
-    means, errors = np.array([(each[measure].mean, each[measure].error) for _, each in own]).T
-    pooled = Summary(means.mean(), float(np.linalg.norm(errors)) / len(own), means.std())
-    above = sum(measure in cell.misses(each) for cell, each in own)
-    return [_POOLED[measure], str(len(own)), figure(pooled), str(above)]
+    rate = pooled([[each[measure] for each in done[cell.name] if measure in each] for cell in own])
+    above = sum(measure in cell.misses(summarise(done[cell.name])) for cell in own)
+    return [_POOLED[measure], str(len(own)), figure(rate), str(above)]
 
 
 def page(results: Path, commit: str) -> str:
     """A cell that the present code has not run has no row."""
     done = reported_repeats(results / "calibration.jsonl", present_digest())
     summaries = [(cell, summarise(done[cell.name])) for cell in calibration.CELLS if cell.name in done]
-    rates = [row for measure in _POOLED if (row := _pooled(measure, summaries))]
+    rates = [row for measure in _POOLED if (row := _pooled_row(measure, done))]
     head = _HEAD.format(
         commit=commit,
         cells=len(summaries),

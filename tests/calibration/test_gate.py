@@ -21,8 +21,9 @@ def passes(pvalues):
 
 
 def null_pvalues(outcome, seed):
+    """They are those of `select`, which would also spend time on sets and pairs."""
     X = chain(rng := np.random.default_rng(seed), ROWS, COLUMNS, 0.4)
-    return paribus.select(X, **OUTCOMES[outcome](0.4 * X[:, :4].sum(1), rng)).pvalue[4:]
+    return paribus.importance(X, **OUTCOMES[outcome](0.4 * X[:, :4].sum(1), rng)).pvalue[4:]
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)

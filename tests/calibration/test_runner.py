@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from studies import calibration, comparison_page, runner
-from studies.cells import Cell
+from studies.cells import Cell, summarise
 from studies.digest import digest, peers_digest, present_digest
-from studies.page import page
+from studies.page import page, pooled
 from studies.runner import study_command
 
 
@@ -96,3 +96,9 @@ def test_the_comparison_marks_a_rate_that_is_clearly_too_high(tmp_path):
     assert "| `line` | 3 | .05 ± .00 / .90 ± .00 | **.40 ± .00** / .90 ± .00 |" in comparison_page.page(
         tmp_path, "", ""
     )
+
+
+def test_a_cell_that_repeats_another_adds_no_precision_to_the_pooled_rate():
+    rates = [0, 0.5, 0.1, 0.2]
+    assert pooled([rates, rates]).mean == pytest.approx(0.2)
+    assert pooled([rates, rates]).error == pytest.approx(summarise([{"fdr": each} for each in rates])["fdr"].error)

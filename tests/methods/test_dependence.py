@@ -103,7 +103,7 @@ def test_columns_that_describe_few_clusters_do_not_take_their_levels():
 @pytest.mark.parametrize("design", designs.INDEPENDENT)
 def test_rows_that_are_only_sorted_or_equal_by_chance_are_left_alone(design):
     data = design(rng(1))
-    found, trusted = (paribus.select(data.X, data.y, dependence=each, rng=0) for each in ("auto", "ignore"))
+    found, trusted = (paribus.importance(data.X, data.y, dependence=each, rng=0) for each in ("auto", "ignore"))
     assert found.settings["dependence"] is None
     assert found.pvalue == pytest.approx(trusted.pvalue, rel=1e-3)
 
