@@ -60,25 +60,9 @@ def near_copies(outcome):
     }[outcome]
 
 
-def assert_the_sets_are_the_local_ones(outcome):
-    X, observed = near_copies(outcome)
-    local = paribus.select(X, **observed, rng=0)
-    with joblib.parallel_config(backend="dask"):
-        remote = paribus.select(X, **observed, rng=0)
-    assert {0, 7} in map(set, remote.sets)
-    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
-    pd.testing.assert_frame_equal(remote.sets_frame(), local.sets_frame())
-
-
-@pytest.mark.parametrize("outcome", ["classes", "grades", "counts", "survival", "treatment"])
-def test_every_family_has_the_same_sets_on_a_cluster(client, outcome):
-    with distributed.get_task_stream(client) as stream:
-        assert_the_sets_are_the_local_ones(outcome)
-    assert stream.data
-
-
-def test_sets_survive_a_killed_worker(client, tmp_path):
-    marker = str(tmp_path / "killed")
+@pytest.mark.parametrize("outcome", ["number", "classes", "grades", "counts", "survival", "treatment"])
+def test_sets_of_every_family_survive_a_killed_worker(client, tmp_path, outcome):
+    marker, (X, observed) = str(tmp_path / "killed"), near_copies(outcome)
 
     class Fatal(distributed.WorkerPlugin):
         """Kills the first worker to finish a task, which takes that result with it."""
@@ -89,10 +73,15 @@ def test_sets_survive_a_killed_worker(client, tmp_path):
                     os.mkdir(marker)
                     os.kill(os.getpid(), signal.SIGKILL)
 
+    local = paribus.select(X, **observed, rng=0)
     wait_for_two_workers(client)
     client.register_plugin(Fatal(), name="fatal")
-    assert_the_sets_are_the_local_ones("number")
+    with joblib.parallel_config(backend="dask"):
+        remote = paribus.select(X, **observed, rng=0)
     assert Path(marker).exists()
+    assert {0, 7} in map(set, remote.sets)
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+    pd.testing.assert_frame_equal(remote.sets_frame(), local.sets_frame())
 
 
 @pytest.mark.parametrize("victims", [1, 2])
