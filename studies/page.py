@@ -268,7 +268,7 @@ def pooled(cells: Sequence[Sequence[float]]) -> Summary:
     """The mean of the cells' means. Cells share their seeds, and often their tables, so each seed is one cluster."""
     by_seed = np.zeros(max(map(len, cells)))
     for each in cells:
-        by_seed[: len(each)] += (each - np.mean(each)) / np.sqrt(len(each) * max(len(each) - 1, 1))
+        by_seed[: len(each)] += np.subtract(each, np.mean(each)) / np.sqrt(len(each) * max(len(each) - 1, 1))
     means = np.array([np.mean(each) for each in cells])
     return Summary(means.mean(), float(np.linalg.norm(by_seed)) / len(cells), means.std())
 
